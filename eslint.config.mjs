@@ -1,0 +1,50 @@
+import js from '@eslint/js';
+import { defineConfig, globalIgnores } from 'eslint/config';
+import globals from 'globals';
+import tseslint from 'typescript-eslint';
+
+/** From the bottom up. Each layer may import its own files and the layers before it. */
+const LAYERS = [
+  ['check', 'maybe-async'],
+  ['backoff', 'errors'],
+  ['observe'],
+  ['overload'],
+  ['policy', 'rules'],
+  ['engine'],
+  ['executor'],
+  ['retry-functions', 'retry-stream', 'http', 'workflow'],
+  ['integrations'],
+  ['index'],
+];
+
+const oneWayImports = LAYERS.slice(0, -1).map((layer, level) => {
+  const above = LAYERS.slice(level + 1).flat();
+  const patterns = [
+    { regex: `^\\.\\.?/(${above.join('|')})(/|$)`, message: 'Imports point down the layers.' },
+    { regex: '^node:', message: 'The library runs in browsers too.' },
+  ];
+  return {
+    files: layer.flatMap((name) => [`src/${name}.ts`, `src/${name}/**`]),
+    rules: { 'no-restricted-imports': ['error', { patterns }] },
+  };
+});
+
+export default defineConfig(
+  globalIgnores(['dist', 'coverage', 'reports', '.stryker-tmp']),
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  {
+    files: ['src/**'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      // Whatever the operation throws, error or not, is passed on unchanged.
+      '@typescript-eslint/only-throw-error': 'off',
+      '@typescript-eslint/prefer-promise-reject-errors': 'off',
+    },
+  },
+  oneWayImports,
+  { files: ['__tests__/**'], languageOptions: { globals: globals.jest } },
+);

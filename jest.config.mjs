@@ -1,0 +1,15 @@
+export default {
+  roots: ['<rootDir>/__tests__', '<rootDir>/src'],
+  testMatch: ['**/*.test.ts'],
+  testPathIgnorePatterns: ['/integration/'],
+  testTimeout: 30_000,
+  moduleNameMapper: {
+    '^retry-executor$': '<rootDir>/src/index.ts',
+  },
+  transform: {
+    '\\.[jt]s$': ['ts-jest', { tsconfig: { allowJs: true, module: 'CommonJS', rootDir: '.' } }],
+  },
+  // is-network-error is ESM-only, so jest has to compile it too.
+  transformIgnorePatterns: ['/node_modules/(?!is-network-error/)', '/dist/'],
+  setupFilesAfterEnv: ['<rootDir>/__tests__/support/setup.ts'],
+};

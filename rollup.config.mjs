@@ -1,0 +1,50 @@
+import { readFileSync, rmSync } from 'node:fs';
+import { nodeResolve } from '@rollup/plugin-node-resolve';
+import typescript from '@rollup/plugin-typescript';
+import { dts } from 'rollup-plugin-dts';
+
+const input = {
+  index: 'src/index.ts',
+};
+
+const { peerDependencies = {} } = JSON.parse(readFileSync('package.json', 'utf8'));
+const external = Object.keys(peerDependencies);
+
+const output = (format, extension) => ({
+  dir: 'dist',
+  format,
+  entryFileNames: `[name].${extension}`,
+  chunkFileNames: `shared/[name].${extension}`,
+  generatedCode: 'es2015',
+  interop: 'auto',
+  minifyInternalExports: false,
+});
+
+// is-network-error is ESM-only, so it is inlined, and its licence must travel with it.
+const inlinedLicence = {
+  name: 'inlined-licence',
+  buildStart: () => rmSync('dist', { recursive: true, force: true }),
+  generateBundle() {
+    const licence = readFileSync('node_modules/is-network-error/license', 'utf8');
+    this.emitFile({
+      type: 'asset',
+      fileName: 'THIRD-PARTY-LICENSES.txt',
+      source: `This package includes a copy of is-network-error.\n\n${licence}`,
+    });
+  },
+};
+
+export default [
+  {
+    input,
+    external,
+    output: [output('es', 'mjs'), output('cjs', 'cjs')],
+    plugins: [nodeResolve(), typescript({ noEmitOnError: true, outDir: 'dist' }), inlinedLicence],
+  },
+  {
+    input,
+    external,
+    output: [output('es', 'd.mts'), output('es', 'd.cts')],
+    plugins: [dts()],
+  },
+];

@@ -1,0 +1,103 @@
+/** Renders any value for a message, briefly and without throwing. */
+export function show(value: unknown): string {
+  try {
+    const structured = typeof value === 'string' || typeof value === 'object';
+    return (structured ? JSON.stringify(value) : String(value)).slice(0, 80);
+  } catch {
+    return 'an object';
+  }
+}
+
+/** Throws the one kind of message that every bad setting gets. */
+export function refuse(
+  setting: string,
+  expected: string,
+  value: unknown,
+  ErrorClass: new (message: string) => Error = TypeError,
+): never {
+  throw new ErrorClass(`${setting}: expected ${expected}, got ${show(value)}`);
+}
+
+const isNumber = (value: unknown): boolean => typeof value === 'number';
+
+export function refuseNumber(setting: string, expected: string, value: unknown): never {
+  refuse(setting, expected, value, isNumber(value) ? RangeError : TypeError);
+}
+
+export function checkFinite(setting: string, value: number, min = 0): number {
+  const valid = Number.isFinite(value) && value >= min;
+  return valid ? value : refuseNumber(setting, `a finite number ≥ ${min}`, value);
+}
+
+export function checkPositive(setting: string, value: number): number {
+  const valid = Number.isFinite(value) && value > 0;
+  return valid ? value : refuseNumber(setting, 'a finite number > 0', value);
+}
+
+export function checkWhole(setting: string, value: number, min: number): number {
+  const valid = Number.isInteger(value) && value >= min;
+  return valid ? value : refuseNumber(setting, `a whole number ≥ ${min}`, value);
+}
+
+export function checkFraction(setting: string, value: number): number {
+  const valid = isNumber(value) && value >= 0 && value <= 1;
+  return valid ? value : refuseNumber(setting, 'a number from 0 to 1', value);
+}
+
+/** An upper bound, which `Infinity` lifts. */
+export function checkCap(setting: string, value: number): number {
+  return isNumber(value) && value >= 0 ? value : refuseNumber(setting, 'a number ≥ 0', value);
+}
+
+export function checkTimeLimit(setting: string, value: number): number {
+  return isNumber(value) && value > 0 ? value : refuseNumber(setting, 'a number > 0', value);
+}
+
+export function checkRetries(setting: string, value: number): number {
+  const valid = (Number.isInteger(value) && value >= 0) || value === Infinity;
+  return valid ? value : refuseNumber(setting, 'a whole number ≥ 0 or Infinity', value);
+}
+
+export function checkFunction<F>(setting: string, value: F): F {
+  return typeof value === 'function' ? value : refuse(setting, 'a function', value);
+}
+
+export function checkName(setting: string, value: string): string {
+  return typeof value === 'string' && value ? value : refuse(setting, 'a name', value);
+}
+
+/** Checks each element under its own place, such as `rules[1]`. Holes count as `undefined`. */
+export function checkArray<T, U>(
+  setting: string,
+  values: readonly T[],
+  checkElement: (setting: string, value: T) => U,
+): U[] {
+  if (!Array.isArray(values)) refuse(setting, 'an array', values);
+  return Array.from<T, U>(values, (value, index) => checkElement(`${setting}[${index}]`, value));
+}
+
+/** Returns the choice that `value` spells, in any letter case. */
+export function checkChoice<T extends string>(setting: string, value: string, choices: T[]): T {
+  const spelled = typeof value === 'string' && value.toLowerCase();
+  return choices.find((choice) => choice === spelled) ?? refuse(setting, show(choices), value);
+}
+
+/** Checks that `value` is one of our own collaborators by the method we will call on it. */
+export function checkHas<T>(setting: string, value: T, method: keyof T, expected: string): T {
+  return typeof value?.[method] === 'function' ? value : refuse(setting, expected, value);
+}
+
+export function checkOptions<T extends object>(
+  setting: string,
+  options: T,
+  known: readonly string[],
+): T {
+  if (typeof options !== 'object' || !options) refuse(setting, 'an object', options);
+  for (const key in options) {
+    // The first comparison settles `{ signal }`, which is checked on every call.
+    if (key !== known[0] && !known.includes(key)) {
+      refuse(`${setting}.${key}`, `no options but ${known.join(', ')}`, options[key]);
+    }
+  }
+  return options;
+}

@@ -1,0 +1,41 @@
+import isNetworkError from 'is-network-error';
+import { fieldsOf, linksOf } from './links';
+import { RUNTIME, TASK_FAILED, TIMEOUT } from './states';
+
+export const CANCELLED = 'cancelled';
+
+export type Kind = typeof TIMEOUT | typeof TASK_FAILED | typeof RUNTIME | typeof CANCELLED;
+
+const TIMEOUT_CODE = /^(E(SOCKET)?TIMEDOUT|ECONNABORTED|(UND_ERR|ERR_SOCKET)_\w+_TIMEOUT)$/;
+
+/** The kind of one error, whatever it wraps. */
+export function ownKindOf(error: unknown): Kind {
+  const { name, code, type } = fieldsOf(error);
+  if (type === TIMEOUT || type === TASK_FAILED || type === RUNTIME) return type;
+
+  const coded = typeof code === 'string';
+  if (name === 'TimeoutError' || (coded && TIMEOUT_CODE.test(code))) return TIMEOUT;
+  if (name === 'AbortError' || code === 'ERR_CANCELED') return CANCELLED;
+  if (name !== 'TypeError' && name !== 'ReferenceError' && name !== 'RangeError') {
+    return TASK_FAILED;
+  }
+
+  // Bun puts a system code on its network errors, while the runtimes' codes for bugs start ERR_.
+  const fromNetwork =
+    fieldsOf(error).isAxiosError || (coded && !code.startsWith('ERR_')) || isNetworkError(error);
+  return fromNetwork ? TASK_FAILED : RUNTIME;
+}
+
+/** The kind of a failure: the error's own, unless it was caused by a timeout. */
+export function kindOf(error: unknown): Kind {
+  const kind = ownKindOf(error);
+  const { cause, type } = fieldsOf(error);
+  const timedOut =
+    cause && type !== kind && linksOf(cause, false).some((link) => ownKindOf(link) === TIMEOUT);
+  return timedOut ? TIMEOUT : kind;
+}
+
+/** Whether `States.ALL` covers this kind, and so whether predicates may see it. */
+export function isOrdinary(kind: Kind): boolean {
+  return kind === TASK_FAILED || kind === TIMEOUT;
+}

@@ -1,0 +1,134 @@
+import { checkArray, checkFunction, refuse } from '../check';
+import { isThenable } from '../maybe-async';
+import { isOrdinary, ownKindOf } from './classify';
+import { type Failure, linksIn } from './failure';
+import { fieldsOf } from './links';
+import { ALL, RUNTIME, TASK_FAILED, TIMEOUT } from './states';
+
+/** Anything can be thrown, so a callback may name the type it expects, as in `Promise.catch`. */
+// eslint-disable-next-line @typescript-eslint/no-explicit-any
+export type Thrown = any;
+
+/** A matcher made by `errorWhere`. */
+export interface ErrorPredicate<E = Thrown> {
+  readonly where: (error: E) => unknown;
+}
+
+type ErrorClass = abstract new (...args: never[]) => Error;
+
+type SingleMatcher = ErrorClass | Error | string | ErrorPredicate;
+
+/**
+ * An error class; an error instance; a string that is an error's `name`, `code` or `type`, or one
+ * of `States`; `errorWhere(predicate)`; or an array of those. Matchers look through `cause` and
+ * `AggregateError.errors`.
+ */
+export type Matcher = SingleMatcher | readonly Matcher[];
+
+/** The type of the error that matcher `M` finds. */
+export type Matched<M> = M extends abstract new (...args: never[]) => infer E
+  ? E
+  : M extends ErrorPredicate<infer E>
+    ? E
+    : M extends Error
+      ? M
+      : M extends readonly (infer Element)[]
+        ? Matcher extends Element
+          ? unknown
+          : Matched<Element>
+        : unknown;
+
+/** Finds the matching error in a failure. It is boxed, because `undefined` can be thrown. */
+export type Finder = (failure: Failure) => [error: unknown] | undefined;
+
+/**
+ * Matches by a synchronous predicate, which is asked about the error and each error it wraps, but
+ * never about a panic or a cancellation.
+ *
+ * @example executor.withError(errorWhere((error) => error.status >= 500))
+ */
+export function errorWhere<E>(predicate: (error: unknown) => error is E): ErrorPredicate<E>;
+export function errorWhere<E = Thrown>(predicate: (error: E) => unknown): ErrorPredicate<E>;
+export function errorWhere(predicate: (error: unknown) => unknown): ErrorPredicate {
+  return { where: checkFunction('errorWhere', predicate) };
+}
+
+export function isErrorClass(value: unknown): value is ErrorClass {
+  return typeof value === 'function' && 'message' in Object(value.prototype);
+}
+
+function byLink(test: (link: unknown, failure: Failure) => unknown): Finder {
+  return (failure) => {
+    for (const link of linksIn(failure)) if (test(link, failure)) return [link];
+    return undefined;
+  };
+}
+
+function byPredicate(predicate: (error: unknown) => unknown): Finder {
+  return byLink((link, { error, kind }) => {
+    const visible = isOrdinary(kind) && (link === error || isOrdinary(ownKindOf(link)));
+    const answer = visible && predicate(link);
+    return isThenable(answer) ? refuse('errorWhere', 'a boolean', 'a promise') : answer;
+  });
+}
+
+function byString(setting: string, text: string): Finder {
+  if (text === ALL) return ({ error, kind }) => (isOrdinary(kind) ? [error] : undefined);
+  if (text === TASK_FAILED || text === TIMEOUT || text === RUNTIME) {
+    return ({ error, kind }) => (kind === text ? [error] : undefined);
+  }
+  if (!text || text.startsWith('States.')) refuse(setting, 'a name or one of States', text);
+  return byLink((link) => {
+    const { name, code, type } = fieldsOf(link);
+    return name === text || code === text || type === text;
+  });
+}
+
+function compileSingle(setting: string, matcher: SingleMatcher): Finder {
+  if (typeof matcher === 'string') return byString(setting, matcher);
+  // `Error` names no panic or cancellation, so it must not catch one.
+  if (matcher === Error) return byPredicate((link) => fieldsOf(link).stack);
+  if (isErrorClass(matcher)) {
+    // Another realm has its own `TypeError`, so a built-in class also matches by name.
+    const builtIn = Reflect.get(globalThis, matcher.name) === matcher;
+    return byLink(
+      (link) => link instanceof matcher || (builtIn && fieldsOf(link).name === matcher.name),
+    );
+  }
+  const { where, name, message } = Object(matcher) as Partial<Error & ErrorPredicate>;
+  if (typeof where === 'function') return byPredicate(where);
+  if (message === undefined) {
+    refuse(setting, 'an error class, an error, a string or errorWhere(…)', matcher);
+  }
+  return byLink((link) => fieldsOf(link).name === name && fieldsOf(link).message === message);
+}
+
+export function compileMatcher(setting: string, matcher: Matcher): Finder {
+  if (!Array.isArray(matcher) || !matcher.length) {
+    return compileSingle(setting, matcher as SingleMatcher);
+  }
+  const finders = checkArray<Matcher, Finder>(setting, matcher, compileMatcher);
+  return (failure) => {
+    let found;
+    for (const find of finders) found ??= find(failure);
+    return found;
+  };
+}
+
+/** A callback that runs for the errors its matcher finds. */
+export interface Route<Context, Result> {
+  readonly find: Finder;
+  readonly handle: (error: Thrown, context: Context) => Result;
+}
+
+/** The first route that matches, bound to the error it found. */
+export function findRoute<Context, Result>(
+  routes: readonly Route<Context, Result>[],
+  failure: Failure,
+): ((context: Context) => Result) | undefined {
+  for (const { find, handle } of routes) {
+    const found = find(failure);
+    if (found) return handle.bind(undefined, found[0]);
+  }
+  return undefined;
+}

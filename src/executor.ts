@@ -1,0 +1,375 @@
+import { type Backoff, checkBackoff } from './backoff/backoff';
+import * as modifiers from './backoff/modifiers';
+import { constant } from './backoff/strategies';
+import {
+  checkCap,
+  checkChoice,
+  checkFinite,
+  checkFraction,
+  checkFunction,
+  checkHas,
+  checkName,
+  checkOptions,
+  checkRetries,
+  checkTimeLimit,
+  checkWhole,
+  refuse,
+} from './check';
+import { AttemptContext } from './engine/attempt-context';
+import { type CallOptions, signalIn } from './engine/call-options';
+import { Execution } from './engine/execution';
+import { previewDelays } from './engine/preview';
+import { type Settled, SettledExecution } from './engine/settled-execution';
+import {
+  compileMatcher,
+  isErrorClass,
+  type Matched,
+  type Matcher,
+  type Thrown,
+} from './errors/matcher';
+import { ALL } from './errors/states';
+import { isThenable, type MaybeAsync } from './maybe-async';
+import { ErrorChannel } from './observe/error-channel';
+import {
+  checkObserver,
+  type GiveUpEvent,
+  type Observer,
+  OBSERVER_METHODS,
+  type RetryEvent,
+  type SuccessEvent,
+} from './observe/events';
+import type { CircuitBreaker } from './overload/circuit-breaker';
+import type { RetryBudget } from './overload/retry-budget';
+import {
+  type CatchContext,
+  DEFAULT_POLICY,
+  type HandlerAnswer,
+  type HandlerContext,
+  isPlain,
+  type Policy,
+} from './policy';
+import { compileRules, type Rule } from './rules';
+
+/** Says whether to retry an error. It may be async, to refresh a token for instance. */
+export type ErrorHandler<E = Thrown> = (
+  error: E,
+  context: HandlerContext,
+) => MaybeAsync<HandlerAnswer>;
+
+/** The options of `withRules`. */
+export interface RulesOptions {
+  /**
+   * `'first-error'`, the default: the first failure picks the count and the delays for the whole
+   * execution. `'each-error'`: every failure picks its own rule, and each rule counts for itself.
+   */
+  readonly match?: 'first-error' | 'each-error' | undefined;
+}
+
+type ListKey =
+  'handlers' | 'filters' | 'comparators' | 'resultComparators' | 'catches' | 'observers';
+
+function derive<F>(from: Executor<unknown>, change: Partial<Policy>): Executor<F> {
+  const policy = { ...from.policy, ...change };
+  return reschedule(policy, policy.retries, policy.backoff);
+}
+
+function reschedule<F>(base: Policy, retries: number | undefined, backoff: Backoff): Executor<F> {
+  const next = new Executor<F>();
+  next.base = base;
+  next.retries = retries;
+  next.backoff = backoff;
+  return next;
+}
+
+function append<F, K extends ListKey>(
+  from: Executor<unknown>,
+  key: K,
+  item: Policy[K][number],
+): Executor<F> {
+  return derive(from, { [key]: [...from.policy[key], item] });
+}
+
+function adjust<F>(from: Executor<F>, adjustment: modifiers.Adjustment): Executor<F> {
+  return derive(from, { shape: modifiers.adjusted(from.policy.shape, adjustment) });
+}
+
+/**
+ * Runs a failing operation again. With no settings it retries once, after 1000 ms. All durations
+ * are milliseconds. `Fallback` is what its catch handlers can return.
+ *
+ * An executor is **immutable**: each `with…` or `on…` returns a new one, so one can be shared by any
+ * number of concurrent calls, and `executor.withRetries(3);` as a bare statement changes nothing.
+ *
+ * @example
+ * await new Executor().withRetries(2).withBackoff(exponentialDelayBackoff(100, 2)).execute(fn);
+ */
+export class Executor<Fallback = never> {
+  // The count and the strategy are often set inline for one call, which usually succeeds and needs
+  // neither. So they are held beside the policy, and copied into it only when it is asked for.
+  /** @internal */ base: Policy = DEFAULT_POLICY;
+  /** @internal */ retries = DEFAULT_POLICY.retries;
+  /** @internal */ backoff = DEFAULT_POLICY.backoff;
+
+  constructor();
+  constructor(settings?: unknown) {
+    if (settings !== undefined) refuse('new Executor', 'no arguments', settings);
+  }
+
+  /** @internal */
+  get policy(): Policy {
+    const { base, retries, backoff } = this;
+    if (base.retries === retries && base.backoff === backoff) return base;
+    const policy = { ...base, retries, backoff };
+    Reflect.set(this, 'base', policy); // Unlike an assignment, this does not throw if we are frozen.
+    return policy;
+  }
+
+  /** Runs `fn` until it succeeds or retrying ends, and then rejects with the value last thrown. */
+  execute<T>(
+    fn: (context: AttemptContext) => T,
+    options?: CallOptions,
+  ): Promise<Awaited<T> | Fallback> {
+    checkFunction('execute', fn);
+    const signal = signalIn('execute: options', options);
+    type Result = Awaited<T> | Fallback;
+    if (!isPlain(this.base) || signal?.aborted) {
+      return new Execution<T, Result>(this.policy, fn, signal).run();
+    }
+
+    // Nothing watches or limits the first attempt, so the execution is made only if that fails.
+    const retry = (thrown: unknown): Promise<Result> =>
+      new Execution<T, Result>(this.policy, fn, signal, 1).loop(thrown);
+    try {
+      const result = fn(new AttemptContext(1, undefined, signal));
+      return isThenable(result) ? Promise.resolve(result).catch(retry) : Promise.resolve(result);
+    } catch (thrown) {
+      return retry(thrown);
+    }
+  }
+
+  /** Like `execute`, but never rejects: it resolves with a report of how the execution ended. */
+  executeSettled<T>(
+    fn: (context: AttemptContext) => T,
+    options?: CallOptions,
+  ): Promise<Settled<Awaited<T> | Fallback>> {
+    checkFunction('executeSettled', fn);
+    const signal = signalIn('executeSettled: options', options);
+    return new SettledExecution(this.policy, fn, signal).run() as Promise<Settled<Awaited<T>>>;
+  }
+
+  /** Returns a retrying function with the same parameters and `this` as `fn`. */
+  wrap<This, Args extends unknown[], T>(
+    fn: (this: This, ...args: Args) => T,
+  ): (this: This, ...args: Args) => Promise<Awaited<T> | Fallback> {
+    checkFunction('wrap', fn);
+    const execute = (operation: () => T): Promise<Awaited<T> | Fallback> => this.execute(operation);
+    return function (...args) {
+      return execute(() => fn.apply(this, args));
+    };
+  }
+
+  /** The delays, at most `limit` of them, that a call would wait if it always failed at once. */
+  previewDelays(limit = 100): number[] {
+    return previewDelays(this.policy, checkWhole('previewDelays', limit, 0));
+  }
+
+  /** Retries `retries` times, so makes one more attempt than that. 0 and `Infinity` are valid. */
+  withRetries(retries: number): Executor<Fallback> {
+    return reschedule(this.base, checkRetries('withRetries', retries), this.backoff);
+  }
+
+  /** Starts no retry later than `ms` after the execution began. A running attempt is left alone. */
+  withMaxDuration(ms: number): Executor<Fallback> {
+    return derive(this, { maxDuration: checkCap('withMaxDuration', ms) });
+  }
+
+  /** Fails an attempt with `TimeoutError` after `ms`, and aborts its signal. */
+  withTimeout(ms: number): Executor<Fallback> {
+    return derive(this, { timeout: checkTimeLimit('withTimeout', ms) });
+  }
+
+  /** Ends the whole execution after `ms`, with a `TimeoutError` whose `cause` is the last error. */
+  withDeadline(ms: number): Executor<Fallback> {
+    return derive(this, { deadline: checkTimeLimit('withDeadline', ms) });
+  }
+
+  /** Lets the process exit during a wait. */
+  withUnrefTimers(): Executor<Fallback> {
+    return derive(this, { unref: true });
+  }
+
+  /** Sets the strategy that chooses delays. Modifiers apply on top of it, in the order written. */
+  withBackoff(backoff: Backoff): Executor<Fallback> {
+    return reschedule(this.base, this.retries, checkBackoff('withBackoff', backoff));
+  }
+
+  /** Waits `ms` before every retry; short for `withBackoff(fixedDelayBackoff(ms))`. */
+  withDelay(ms: number): Executor<Fallback> {
+    return this.withBackoff(constant(checkFinite('withDelay', ms)));
+  }
+
+  /** Raises each delay to at least `ms`. */
+  withMinDelay(ms: number): Executor<Fallback> {
+    return adjust(this, modifiers.floor(checkFinite('withMinDelay', ms)));
+  }
+
+  /** Caps each delay at `ms`. Jitter written before it is capped; jitter after it is not. */
+  withMaxDelay(ms: number): Executor<Fallback> {
+    return adjust(this, modifiers.cap(checkCap('withMaxDelay', ms)));
+  }
+
+  /** Makes the first retry at once, and then starts the delays from their beginning. */
+  withFirstRetryNoDelay(): Executor<Fallback> {
+    return derive(this, { shape: modifiers.firstRetryNoDelay(this.policy.shape) });
+  }
+
+  /** Adds `ms` to each delay. */
+  withFixedJitter(ms: number): Executor<Fallback> {
+    return adjust(this, modifiers.fixedJitter(checkFinite('withFixedJitter', ms)));
+  }
+
+  /** Moves each delay by up to ± `ms`, drawn for each retry. */
+  withRandomJitter(ms: number): Executor<Fallback> {
+    return adjust(this, modifiers.randomJitter(checkFinite('withRandomJitter', ms)));
+  }
+
+  /** Moves each delay by up to ± `ms`, drawn once for each execution. */
+  withUniformJitter(ms: number): Executor<Fallback> {
+    return adjust(this, modifiers.uniformJitter(checkFinite('withUniformJitter', ms)));
+  }
+
+  /** Moves each delay by up to ± `fraction` of itself; 0.05 is 5%. */
+  withProportionalJitter(fraction: number): Executor<Fallback> {
+    checkFraction('withProportionalJitter', fraction);
+    return adjust(this, modifiers.proportionalJitter(fraction));
+  }
+
+  /** Draws each delay from [0, delay). */
+  withFullJitter(): Executor<Fallback> {
+    return adjust(this, modifiers.fullJitter);
+  }
+
+  /** Draws each delay from [delay / 2, delay]. */
+  withEqualJitter(): Executor<Fallback> {
+    return adjust(this, modifiers.equalJitter);
+  }
+
+  /** Replaces `Math.random` for every draw. */
+  withRandom(random: () => number): Executor<Fallback> {
+    checkFunction('withRandom', random);
+    return derive(this, { random: () => checkFraction('withRandom', random()) });
+  }
+
+  /** Retries only errors that match. It adds up with other filters. */
+  withError(matcher: Matcher): Executor<Fallback> {
+    return append(this, 'filters', compileMatcher('withError', matcher));
+  }
+
+  /** Retries only errors that `predicate`, which may be async, accepts. It adds up likewise. */
+  withErrorComparator(predicate: (error: Thrown) => unknown): Executor<Fallback> {
+    return append(this, 'comparators', checkFunction('withErrorComparator', predicate));
+  }
+
+  /** Retries panics too: a `TypeError`, `ReferenceError` or `RangeError` from a bug. */
+  withPanic(): Executor<Fallback> {
+    return derive(this, { panics: true });
+  }
+
+  /** Polls: retries while `predicate` is true of the result, then throws `UnexpectedResultError`. */
+  withResultComparator(predicate: (result: Thrown) => unknown): Executor<Fallback> {
+    return append(this, 'resultComparators', checkFunction('withResultComparator', predicate));
+  }
+
+  /**
+   * Lets `handler` say whether to retry the errors that match, or with no matcher `States.ALL`. The
+   * first handler that matches decides, and none is called when no retry is left.
+   *
+   * @example executor.withErrorHandler(RateLimited, (error) => ({ retryAfter: error.wait }))
+   */
+  withErrorHandler(handler: ErrorHandler): Executor<Fallback>;
+  withErrorHandler<const M extends Matcher>(
+    matcher: M,
+    handler: ErrorHandler<Matched<M>>,
+  ): Executor<Fallback>;
+  withErrorHandler(...args: [ErrorHandler] | [Matcher, ErrorHandler]): Executor<Fallback> {
+    const [matcher = ALL, handler] = args.length === 2 ? args : [ALL, args[0]];
+    if (isErrorClass(handler)) refuse('withErrorHandler', 'a handler', handler);
+    const find = compileMatcher('withErrorHandler', matcher);
+    return append(this, 'handlers', { find, handle: checkFunction('withErrorHandler', handler) });
+  }
+
+  /**
+   * Gives errors their own counts and delays, in place of any earlier rules. The first matching rule
+   * wins. An error that matches none is retried only if `withRetries` is called too.
+   *
+   * @example executor.withRules([{ errorEquals: [States.Timeout], maxRetries: 5, baseDelay: 200 }])
+   */
+  withRules(rules: readonly Rule[], options: RulesOptions = {}): Executor<Fallback> {
+    const { match = 'first-error' } = checkOptions('withRules: options', options, ['match']);
+    const mode = checkChoice('withRules: match', match, ['first-error', 'each-error']);
+    return derive(this, {
+      rules: compileRules('withRules: rules', rules),
+      eachError: mode === 'each-error',
+    });
+  }
+
+  /**
+   * Supplies the result once retrying has ended with a matching error. The first match wins. It
+   * does not run on the caller's abort, nor when a callback was at fault.
+   */
+  withCatch<const M extends Matcher, R>(
+    matcher: M,
+    handler: (error: Matched<M>, context: CatchContext) => R,
+  ): Executor<Fallback | Awaited<R>> {
+    const find = compileMatcher('withCatch', matcher);
+    return append(this, 'catches', { find, handle: checkFunction('withCatch', handler) });
+  }
+
+  /** Retries only while the budget, which executors can share, allows it. */
+  withBudget(budget: RetryBudget): Executor<Fallback> {
+    return derive(this, { budget: checkHas('withBudget', budget, 'withdraw', 'a RetryBudget') });
+  }
+
+  /** Rejects with `CircuitOpenError`, and runs nothing, while the breaker is open. */
+  withCircuitBreaker(breaker: CircuitBreaker): Executor<Fallback> {
+    checkHas('withCircuitBreaker', breaker, 'admit', 'a CircuitBreaker');
+    return derive(this, { breaker });
+  }
+
+  /** Labels this executor's events. */
+  withName(name: string): Executor<Fallback> {
+    return derive(this, { name: checkName('withName', name) });
+  }
+
+  /** Adds an object that has any of `onRetry`, `onSuccess` and `onGiveUp`. */
+  withObserver(observer: Observer): Executor<Fallback> {
+    return append(this, 'observers', checkObserver('withObserver', observer, OBSERVER_METHODS));
+  }
+
+  /** Adds a listener for each retry, called before its delay. */
+  onRetry(listener: (event: RetryEvent) => unknown): Executor<Fallback> {
+    return append(this, 'observers', { onRetry: checkFunction('onRetry', listener) });
+  }
+
+  /** Adds a listener for each execution that succeeds. */
+  onSuccess(listener: (event: SuccessEvent) => unknown): Executor<Fallback> {
+    return append(this, 'observers', { onSuccess: checkFunction('onSuccess', listener) });
+  }
+
+  /** Adds a listener for each execution that stops without a success, called before any catch. */
+  onGiveUp(listener: (event: GiveUpEvent) => unknown): Executor<Fallback> {
+    return append(this, 'observers', { onGiveUp: checkFunction('onGiveUp', listener) });
+  }
+
+  /** Turns on `errorChannel`, which buffers `capacity` errors (default 256) for each reader. */
+  withErrorChannel(options: { capacity?: number | undefined } = {}): Executor<Fallback> {
+    const { capacity = 256 } = checkOptions('withErrorChannel: options', options, ['capacity']);
+    const channel = new ErrorChannel(checkWhole('withErrorChannel: capacity', capacity, 1));
+    return derive(this, { channel });
+  }
+
+  /** The error of every failed attempt, here and in derived executors. Needs `withErrorChannel`. */
+  get errorChannel(): ErrorChannel {
+    return this.policy.channel ?? refuse('errorChannel', 'a call of withErrorChannel()', undefined);
+  }
+}

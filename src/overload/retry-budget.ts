@@ -1,0 +1,72 @@
+import { checkFraction, checkOptions, checkPositive, checkWhole } from '../check';
+
+/** The options of a `RetryBudget`. */
+export interface RetryBudgetOptions {
+  /** Retries allowed for each execution, from 0 to 1. Default 0.1. */
+  readonly ratio?: number | undefined;
+  /** Retries allowed in a window however little traffic there is. Default 10. */
+  readonly minRetries?: number | undefined;
+  /** How far back the budget looks, in milliseconds. Default 10,000. */
+  readonly window?: number | undefined;
+}
+
+interface Bucket {
+  /** Which slice of time the counts belong to. */
+  slice: number;
+  executions: number;
+  retries: number;
+}
+
+const SLICES = 10;
+
+/**
+ * Caps retries at a share of the traffic: within the window, all executors that share the budget
+ * make at most `minRetries + ratio × executions` retries. First attempts always run.
+ *
+ * @example new Executor().withRetries(3).withBudget(new RetryBudget({ ratio: 0.2 }))
+ */
+export class RetryBudget {
+  /** @internal */
+  readonly window: number;
+  readonly #ratio: number;
+  readonly #minRetries: number;
+  /** The window's slices, and one more for the slice that is partly out of it. */
+  readonly #buckets: Bucket[] = [];
+
+  constructor(options: RetryBudgetOptions = {}) {
+    checkOptions('RetryBudget: options', options, ['ratio', 'minRetries', 'window']);
+    const { ratio = 0.1, minRetries = 10, window = 10_000 } = options;
+    this.#ratio = checkFraction('RetryBudget: ratio', ratio);
+    this.#minRetries = checkWhole('RetryBudget: minRetries', minRetries, 0);
+    this.window = checkPositive('RetryBudget: window', window);
+  }
+
+  /** @internal Counts an execution. */
+  deposit(): void {
+    this.#current().executions++;
+  }
+
+  /** @internal Counts a retry, if one is allowed. */
+  withdraw(): boolean {
+    const current = this.#current();
+    let executions = 0;
+    let retries = 0;
+    this.#buckets.forEach((bucket) => {
+      // The slice that is partly out of the window errs on the safe side: only its retries count.
+      const age = current.slice - bucket.slice;
+      if (age < SLICES) executions += bucket.executions;
+      if (age <= SLICES) retries += bucket.retries;
+    });
+    const allowed = retries + 1 <= this.#minRetries + this.#ratio * executions;
+    if (allowed) current.retries++;
+    return allowed;
+  }
+
+  #current(): Bucket {
+    const slice = Math.floor((performance.now() * SLICES) / this.window);
+    const index = slice % (SLICES + 1);
+    const bucket = this.#buckets[index];
+    if (bucket?.slice === slice) return bucket;
+    return (this.#buckets[index] = { slice, executions: 0, retries: 0 });
+  }
+}

@@ -1,0 +1,108 @@
+import { askBackoff, type Backoff } from './backoff/backoff';
+import type { Shaper } from './backoff/modifiers';
+import { constant } from './backoff/strategies';
+import type { Finder, Route, Thrown } from './errors/matcher';
+import type { MaybeAsync, Predicate } from './maybe-async';
+import type { ErrorChannel } from './observe/error-channel';
+import type { Observer, StopReason } from './observe/events';
+import type { CircuitBreaker } from './overload/circuit-breaker';
+import type { RetryBudget } from './overload/retry-budget';
+
+/** What an error handler is given beside the error. */
+export interface HandlerContext {
+  /** The attempt that failed, from 1. */
+  readonly attempt: number;
+  /** The delay that `'retry'` would wait. */
+  readonly delay: number;
+  /** Aborts with the caller's signal, and at the deadline. */
+  readonly signal: AbortSignal;
+}
+
+/** An error handler's answer. `retryAfter` replaces the delay. */
+export type HandlerAnswer = 'retry' | 'stop' | { readonly retryAfter: number };
+
+/** What a catch handler is told beside the matched error. */
+export interface CatchContext {
+  /** What the call would have rejected with. The matched error is this, or is wrapped in it. */
+  readonly error: unknown;
+  readonly attempts: number;
+  readonly stopReason: StopReason;
+}
+
+/** How often to retry, and how long to wait. The executor has one, and so has each rule. */
+export interface Schedule {
+  /** `undefined` until `withRetries` is called, which rules need to know. */
+  readonly retries: number | undefined;
+  readonly backoff: Backoff;
+}
+
+export interface CompiledRule extends Schedule {
+  readonly find: Finder;
+}
+
+/** Everything the builder has gathered. It is never changed, and holds nothing of an execution. */
+export interface Policy extends Schedule {
+  readonly shape: Shaper;
+  readonly random: () => number;
+
+  readonly maxDuration: number | undefined;
+  readonly timeout: number | undefined;
+  readonly deadline: number | undefined;
+  readonly unref: boolean;
+
+  readonly handlers: readonly Route<HandlerContext, MaybeAsync<HandlerAnswer>>[];
+  readonly rules: readonly CompiledRule[] | undefined;
+  readonly eachError: boolean;
+  readonly filters: readonly Finder[];
+  readonly comparators: readonly Predicate<Thrown>[];
+  readonly panics: boolean;
+  readonly resultComparators: readonly Predicate<unknown>[];
+  readonly catches: readonly Route<CatchContext, unknown>[];
+
+  readonly name: string | undefined;
+  readonly observers: readonly Observer[];
+  readonly channel: ErrorChannel | undefined;
+  readonly budget: RetryBudget | undefined;
+  readonly breaker: CircuitBreaker | undefined;
+}
+
+/** Lists every key, so that all policies have one shape and reading them stays fast. */
+export const DEFAULT_POLICY: Policy = {
+  retries: undefined,
+  backoff: /* @__PURE__ */ constant(1000),
+  shape: askBackoff,
+  random: () => Math.random(),
+  maxDuration: undefined,
+  timeout: undefined,
+  deadline: undefined,
+  unref: false,
+  handlers: [],
+  rules: undefined,
+  eachError: false,
+  filters: [],
+  comparators: [],
+  panics: false,
+  resultComparators: [],
+  catches: [],
+  name: undefined,
+  observers: [],
+  channel: undefined,
+  budget: undefined,
+  breaker: undefined,
+};
+
+/** Whether a running attempt can be interrupted. */
+export function isLimited(policy: Policy): boolean {
+  return (policy.timeout ?? policy.deadline) !== undefined;
+}
+
+/** Whether anything needs to know when the execution began. */
+export function isTimed(policy: Policy): boolean {
+  return (policy.maxDuration ?? policy.deadline) !== undefined || policy.observers.length > 0;
+}
+
+/** Whether an attempt that succeeds is nobody's business but the caller's. */
+export function isPlain(policy: Policy): boolean {
+  const { budget, breaker, resultComparators } = policy;
+  return !(isLimited(policy) || isTimed(policy) || budget || breaker || resultComparators.length);
+}
