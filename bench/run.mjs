@@ -1,0 +1,23 @@
+// `npm run bench` runs everything but the opt-in rows; `npm run bench -- inline size` runs those.
+import { cpus } from 'node:os';
+import { reportBundleSize } from './bundle-size.mjs';
+import { reportOverhead } from './overhead.mjs';
+import { reportWaiting } from './scale.mjs';
+import { workloads } from './workloads/index.mjs';
+
+const reports = { waiting: reportWaiting, size: reportBundleSize };
+const optIn = {};
+
+const usual = [...workloads.map(({ id }) => id), ...Object.keys(reports)];
+const known = [...usual, ...Object.keys(optIn)];
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : usual;
+const unknown = chosen.find((id) => !known.includes(id));
+if (unknown) throw new Error(`No row is called "${unknown}". The rows: ${known.join(', ')}`);
+
+console.log(`Node ${process.version}, ${process.arch}, ${cpus().length} cores\n`);
+const timed = workloads.filter(({ id }) => chosen.includes(id));
+if (timed.length) reportOverhead(timed);
+console.log();
+for (const [id, report] of Object.entries({ ...reports, ...optIn })) {
+  if (chosen.includes(id)) await report();
+}

@@ -1,0 +1,14 @@
+import { runChild, verdict, whole } from './child.mjs';
+
+export function reportWaiting() {
+  const [small, large] = [10_000, 100_000].map((n) => runChild('waiting.mjs', 'ours', n));
+  // p-retry's time is quadratic, so 100,000 calls would take it minutes.
+  const [few, more] = [2_000, 20_000].map((n) => runChild('waiting.mjs', 'p-retry', n));
+  const ratio = large.bytes / more.bytes;
+  console.log(
+    `- 100,000 calls waiting on one signal: ${whole(large.bytes)} bytes each; p-retry, at 20,000: ` +
+      `${whole(more.bytes)}. Ratio ${ratio.toFixed(2)}, target ≤ 0.33: ${verdict(ratio <= 1 / 3)}. ` +
+      `${whole(large.settled)} settled on abort. Ten times the calls took ` +
+      `${(large.ms / small.ms).toFixed(1)} times as long; p-retry: ${(more.ms / few.ms).toFixed(1)}.`,
+  );
+}
