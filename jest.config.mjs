@@ -5,6 +5,8 @@ export default {
   testTimeout: 30_000,
   moduleNameMapper: {
     '^retry-executor$': '<rootDir>/src/index.ts',
+    '^retry-executor/(http|workflow)$': '<rootDir>/src/$1',
+    '^retry-executor/(.+)$': '<rootDir>/src/integrations/$1',
   },
   transform: {
     '\\.[jt]s$': ['ts-jest', { tsconfig: { allowJs: true, module: 'CommonJS', rootDir: '.' } }],

@@ -5,6 +5,8 @@ import { dts } from 'rollup-plugin-dts';
 
 const input = {
   index: 'src/index.ts',
+  http: 'src/http/index.ts',
+  axios: 'src/integrations/axios/index.ts',
 };
 
 const { peerDependencies = {} } = JSON.parse(readFileSync('package.json', 'utf8'));

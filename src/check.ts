@@ -1,7 +1,7 @@
 /** Renders any value for a message, briefly and without throwing. */
 export function show(value: unknown): string {
   try {
-    const structured = typeof value === 'string' || typeof value === 'object';
+    const structured = ['string', 'object'].includes(typeof value);
     return (structured ? JSON.stringify(value) : String(value)).slice(0, 80);
   } catch {
     return 'an object';

@@ -1,6 +1,7 @@
 export { Executor, type ErrorHandler, type RulesOptions } from './executor';
 export type { CatchContext, HandlerAnswer, HandlerContext } from './policy';
 export type { Rule } from './rules';
+export type { MaybeAsync } from './maybe-async';
 export { retryConstant, retryExponential, retryFibonacci } from './retry-functions';
 
 export { Backoff, type BackoffContext } from './backoff/backoff';

@@ -1,6 +1,7 @@
 import { askBackoff, type Backoff } from './backoff/backoff';
 import type { Shaper } from './backoff/modifiers';
 import { constant } from './backoff/strategies';
+import { refuse } from './check';
 import type { Finder, Route, Thrown } from './errors/matcher';
 import type { MaybeAsync, Predicate } from './maybe-async';
 import type { ErrorChannel } from './observe/error-channel';
@@ -105,4 +106,12 @@ export function isTimed(policy: Policy): boolean {
 export function isPlain(policy: Policy): boolean {
   const { budget, breaker, resultComparators } = policy;
   return !(isLimited(policy) || isTimed(policy) || budget || breaker || resultComparators.length);
+}
+
+/** The policy of an executor that a user hands to an interface with a fixed result type. */
+export function policyOf(setting: string, executor: { readonly policy: Policy }): Policy {
+  const policy = executor?.policy;
+  if (!policy?.catches) refuse(setting, 'an Executor', executor);
+  if (policy.catches.length) refuse(setting, 'an Executor with no catch', 'withCatch');
+  return policy;
 }

@@ -176,11 +176,8 @@ describe('growth', () => {
     ['withEqualJitter', [], 15_000, 30_000],
   ])('stays in range over 2,000 capped retries %s', (jitter, args, min, max) => {
     const growing = long.withBackoff(exponentialDelayBackoff(100));
-    const spread = growing
-      .withMaxDelay(30_000)
-      [jitter](...args)
-      .previewDelays(2000)
-      .slice(9);
+    const capFirst = growing.withMaxDelay(30_000)[jitter](...args);
+    const spread = capFirst.previewDelays(2000).slice(9);
     expect(spread.filter((delay) => delay >= min && delay <= max)).toHaveLength(1991);
     const capped = growing[jitter](...args)
       .withMaxDelay(30_000)

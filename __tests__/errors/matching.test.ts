@@ -50,6 +50,7 @@ describe('each failure is of exactly one kind', () => {
     ['Runtime', coded('ERR_INVALID_URL', TypeError)],
     ['TaskFailed', new TypeError('fetch failed')],
     ['TaskFailed', new TypeError('Failed to fetch')],
+    ['TaskFailed', new TypeError('error reading a body from connection')],
     ['TaskFailed', coded('ConnectionRefused', TypeError)],
     ['TaskFailed', named('TypeError', { isAxiosError: true })],
     ['TaskFailed', new SyntaxError('bad JSON')],

@@ -1,3 +1,4 @@
 import { core } from './core.mjs';
+import { http } from './http.mjs';
 
-export const workloads = [...core];
+export const workloads = [...core, ...http];

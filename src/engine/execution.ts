@@ -206,13 +206,18 @@ export class Execution<T, R = T> extends Timekeeper implements Asker {
     return delay || this.attempts % 128 === 0 ? this.sleep(delay) : undefined;
   }
 
-  protected giveUp({ reason: stopReason, error }: Stop): MaybeAsync<R> {
-    const { name, observers, catches } = this.policy;
+  /** Ends an execution that did not succeed, and tells the observers. */
+  protected conclude({ reason: stopReason, error }: Stop): void {
+    const { name, observers } = this.policy;
     this.release();
-    const { attempts } = this;
-    const event = { name, attempts, error, stopReason, elapsed: this.elapsed() };
+    const event = { name, attempts: this.attempts, error, stopReason, elapsed: this.elapsed() };
     notify(observers, (observer) => observer.onGiveUp?.(event));
+  }
 
+  protected giveUp(stop: Stop): MaybeAsync<R> {
+    this.conclude(stop);
+    const { reason: stopReason, error } = stop;
+    const { catches } = this.policy;
     let handler;
     try {
       const catchable = catches.length && stopReason !== 'aborted' && stopReason !== 'fault';
@@ -221,7 +226,7 @@ export class Execution<T, R = T> extends Timekeeper implements Asker {
       throw faultStop(fault, error).error;
     }
     if (!handler) throw error;
-    return handler({ attempts, error, stopReason }) as MaybeAsync<R>;
+    return handler({ attempts: this.attempts, error, stopReason }) as MaybeAsync<R>;
   }
 
   /** Lets go of any timer, listener and breaker probe. */

@@ -6,7 +6,13 @@ export const CANCELLED = 'cancelled';
 
 export type Kind = typeof TIMEOUT | typeof TASK_FAILED | typeof RUNTIME | typeof CANCELLED;
 
+const DENO_BROKEN_BODY = 'error reading a body from connection';
 const TIMEOUT_CODE = /^(E(SOCKET)?TIMEDOUT|ECONNABORTED|(UND_ERR|ERR_SOCKET)_\w+_TIMEOUT)$/;
+
+/** Browsers and Deno tell a network failure from a bug by its message alone. */
+export function readsAsNetwork(error: unknown): boolean {
+  return isNetworkError(error) || fieldsOf(error).message === DENO_BROKEN_BODY;
+}
 
 /** The kind of one error, whatever it wraps. */
 export function ownKindOf(error: unknown): Kind {
@@ -22,7 +28,7 @@ export function ownKindOf(error: unknown): Kind {
 
   // Bun puts a system code on its network errors, while the runtimes' codes for bugs start ERR_.
   const fromNetwork =
-    fieldsOf(error).isAxiosError || (coded && !code.startsWith('ERR_')) || isNetworkError(error);
+    fieldsOf(error).isAxiosError || (coded && !code.startsWith('ERR_')) || readsAsNetwork(error);
   return fromNetwork ? TASK_FAILED : RUNTIME;
 }
 
