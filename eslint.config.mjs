@@ -12,7 +12,7 @@ const LAYERS = [
   ['policy', 'rules'],
   ['engine'],
   ['executor'],
-  ['retry-functions', 'retry-stream', 'http', 'workflow'],
+  ['retry-functions', 'stream', 'http', 'workflow'],
   ['integrations'],
   ['index'],
 ];
@@ -30,7 +30,7 @@ const oneWayImports = LAYERS.slice(0, -1).map((layer, level) => {
 });
 
 export default defineConfig(
-  globalIgnores(['dist', 'coverage', 'reports', '.stryker-tmp']),
+  globalIgnores(['dist', 'coverage', 'reports', '.stryker-tmp', '.type-check']),
   js.configs.recommended,
   tseslint.configs.recommended,
   { languageOptions: { globals: { ...globals.node, ...globals.browser } } },

@@ -9,7 +9,8 @@ export default {
     '^retry-executor/(.+)$': '<rootDir>/src/integrations/$1',
   },
   transform: {
-    '\\.[jt]s$': ['ts-jest', { tsconfig: { allowJs: true, module: 'CommonJS', rootDir: '.' } }],
+    '\\.ts$': ['ts-jest', { tsconfig: { module: 'CommonJS', rootDir: '.' } }],
+    '\\.m?js$': '<rootDir>/__tests__/support/esm-to-commonjs.mjs',
   },
   // is-network-error is ESM-only, so jest has to compile it too.
   transformIgnorePatterns: ['/node_modules/(?!is-network-error/)', '/dist/'],

@@ -21,14 +21,16 @@ export type { CallOptions } from './engine/call-options';
 export type { Settled } from './engine/settled-execution';
 
 export { CircuitOpenError } from './errors/circuit-open-error';
+export { type ErrorOutput, toErrorOutput } from './errors/error-output';
 export { PermanentError, RetryableError } from './errors/markers';
-export { errorWhere, type Matcher } from './errors/matcher';
+export { errorWhere, type Matcher, type Thrown } from './errors/matcher';
 export { States } from './errors/states';
 export { TimeoutError } from './errors/timeout-error';
 export { UnexpectedResultError } from './errors/unexpected-result-error';
 
 export type { ErrorChannel, ErrorEvent } from './observe/error-channel';
 export type { GiveUpEvent, Observer, RetryEvent, StopReason, SuccessEvent } from './observe/events';
+export { RetryStats, type RetryCounts } from './observe/retry-stats';
 
 export {
   CircuitBreaker,
@@ -36,3 +38,5 @@ export {
   type CircuitState,
 } from './overload/circuit-breaker';
 export { RetryBudget, type RetryBudgetOptions } from './overload/retry-budget';
+
+export { retryStream, type StreamSource } from './stream/retry-stream';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import * as lib from 'retry-executor';
 import { alwaysThrows, play } from '../support/operations';
-import { seeded } from '../support/seeded';
+import { seeded } from '../../examples/support/seeded.mjs';
 
 const { Backoff, Executor, exponentialDelayBackoff } = lib;
 const five = new Executor().withRetries(5);

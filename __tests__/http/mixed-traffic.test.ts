@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { CLIENTS } from '../support/clients';
-import { seeded } from '../support/seeded';
+import { seeded } from '../../examples/support/seeded.mjs';
 import {
   deadUrl,
   drop,

@@ -1,0 +1,117 @@
+import { context, metrics, trace } from '@opentelemetry/api';
+import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
+import {
+  AggregationTemporality,
+  InMemoryMetricExporter,
+  MeterProvider,
+  PeriodicExportingMetricReader,
+} from '@opentelemetry/sdk-metrics';
+import {
+  BasicTracerProvider,
+  InMemorySpanExporter,
+  SimpleSpanProcessor,
+} from '@opentelemetry/sdk-trace-base';
+import { otelObserver } from 'retry-executor/otel';
+import { alwaysThrows, named, quick, throwsInTurn } from '../support/operations';
+
+const busy = named('BusyError', { message: 'https://secret.example/?token=1' });
+
+function meters() {
+  const exporter = new InMemoryMetricExporter(AggregationTemporality.CUMULATIVE);
+  const meterProvider = new MeterProvider({
+    readers: [new PeriodicExportingMetricReader({ exporter })],
+  });
+  async function read() {
+    await meterProvider.shutdown();
+    const [scope] = exporter.getMetrics().at(-1).scopeMetrics;
+    return Object.fromEntries(
+      scope.metrics.map(({ descriptor, dataPoints }) => [
+        `${descriptor.name} ${descriptor.unit}`,
+        dataPoints.map(({ attributes, value }) => [attributes, value]),
+      ]),
+    );
+  }
+  return { meterProvider, read };
+}
+
+afterEach(() => {
+  metrics.disable();
+  context.disable();
+});
+
+test('records counters and a delay histogram, with no error text', async () => {
+  const { meterProvider, read } = meters();
+  const executor = quick()
+    .withDelay(2)
+    .withName('db')
+    .withObserver(otelObserver({ meterProvider }));
+  await executor.execute(throwsInTurn(busy));
+  await executor.executeSettled(alwaysThrows(busy));
+
+  const failure = { 'retry_executor.name': 'db', 'error.type': 'BusyError' };
+  const succeeded = { 'retry_executor.name': 'db', 'retry_executor.outcome': 'success' };
+  const exhausted = { ...failure, 'retry_executor.outcome': 'exhausted' };
+  expect(await read()).toEqual({
+    'retry_executor.executions {execution}': [
+      [succeeded, 1],
+      [exhausted, 1],
+    ],
+    'retry_executor.attempts {attempt}': [
+      [succeeded, 2],
+      [exhausted, 3],
+    ],
+    'retry_executor.retries {retry}': [[failure, 3]],
+    'retry_executor.retry.delay s': [
+      [failure, expect.objectContaining({ count: 3, min: 0.002, max: 0.002 })],
+    ],
+  });
+});
+
+test('finds a global provider that is registered later, and keeps data out of error.type', async () => {
+  const executor = quick(4).withObserver(otelObserver());
+  await executor.execute(throwsInTurn(busy));
+  const { meterProvider, read } = meters();
+  metrics.setGlobalMeterProvider(meterProvider);
+  await executor.execute(
+    throwsInTurn('user 17', { name: 'Alice' }, named('order 5 failed'), undefined),
+  );
+  expect((await read())['retry_executor.retries {retry}']).toEqual([
+    [{ 'error.type': '_OTHER' }, 4],
+  ]);
+});
+
+test('adds an event for each retry to the span that is active', async () => {
+  context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
+  const exporter = new InMemorySpanExporter();
+  const tracer = new BasicTracerProvider({
+    spanProcessors: [new SimpleSpanProcessor(exporter)],
+  }).getTracer('test');
+  const executor = quick().withDelay(2).withObserver(otelObserver());
+  const traced = (name, fn) =>
+    tracer.startActiveSpan(name, async () => {
+      await executor.execute(fn);
+      trace.getActiveSpan().end();
+    });
+  await Promise.all([
+    traced('once', throwsInTurn(busy)),
+    traced('twice', throwsInTurn(busy, busy)),
+  ]);
+
+  const event = (attempt) => [
+    'retry_executor.retry',
+    {
+      'error.type': 'BusyError',
+      'retry_executor.attempt': attempt,
+      'retry_executor.retry.delay': 0.002,
+    },
+  ];
+  const spans = exporter
+    .getFinishedSpans()
+    .map(({ name, events }) => [name, events.map((e) => [e.name, e.attributes])]);
+  expect(Object.fromEntries(spans)).toEqual({ once: [event(1)], twice: [event(1), event(2)] });
+});
+
+test('refuses bad options', () => {
+  expect(() => otelObserver({ meter: 1 })).toThrow('otelObserver: options.meter');
+  expect(() => otelObserver({ meterProvider: {} })).toThrow('otelObserver: meterProvider');
+});

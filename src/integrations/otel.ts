@@ -1,0 +1,105 @@
+import {
+  type Attributes,
+  type Counter,
+  type Histogram,
+  type MeterProvider,
+  metrics,
+  trace,
+} from '@opentelemetry/api';
+import { checkHas, checkOptions } from '../check';
+import { fieldsOf } from '../errors/links';
+import type { Observer } from '../observe/events';
+
+/** The options of `otelObserver`. */
+export interface OtelObserverOptions {
+  /** Default: the global one, whether it is registered before this call or after. */
+  readonly meterProvider?: MeterProvider | undefined;
+}
+
+interface Instruments {
+  readonly provider: MeterProvider;
+  readonly executions: Counter;
+  readonly attempts: Counter;
+  readonly retries: Counter;
+  readonly delay: Histogram;
+}
+
+const DELAY_BUCKETS = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600];
+
+function instrumentsOf(provider: MeterProvider): Instruments {
+  const meter = provider.getMeter('retry-executor');
+  const counter = (name: string, unit: string, description: string): Counter =>
+    meter.createCounter(`retry_executor.${name}`, { unit, description });
+  return {
+    provider,
+    executions: counter('executions', '{execution}', 'Executions that have ended.'),
+    attempts: counter('attempts', '{attempt}', 'Attempts of the executions that have ended.'),
+    retries: counter('retries', '{retry}', 'Retries granted.'),
+    delay: meter.createHistogram('retry_executor.retry.delay', {
+      unit: 's',
+      description: 'The delay before a retry.',
+      advice: { explicitBucketBoundaries: DELAY_BUCKETS },
+    }),
+  };
+}
+
+function named(name: string | undefined): Attributes {
+  return name === undefined ? {} : { 'retry_executor.name': name };
+}
+
+/** Only what reads as a class name passes: anything else could be data, and of any cardinality. */
+function errorType(error: unknown): Attributes {
+  const { name } = fieldsOf(error);
+  const isClassName = typeof name === 'string' && /^[A-Z][A-Za-z0-9]{0,63}$/.test(name);
+  const isError = typeof fieldsOf(error).stack === 'string';
+  return { 'error.type': isClassName && isError ? name : '_OTHER' };
+}
+
+/**
+ * An observer that records OpenTelemetry metrics, and an event on the active span for each retry.
+ * It records no URL, header or error message.
+ *
+ * @example new Executor().withName('payments').withObserver(otelObserver())
+ */
+export function otelObserver(options: OtelObserverOptions = {}): Observer {
+  const { meterProvider } = checkOptions('otelObserver: options', options, ['meterProvider']);
+  if (meterProvider !== undefined) {
+    checkHas('otelObserver: meterProvider', meterProvider, 'getMeter', 'a MeterProvider');
+  }
+
+  // Instruments made before the SDK is registered would stay silent for good.
+  let cached: Instruments | undefined;
+  function instruments(): Instruments {
+    const provider = meterProvider ?? metrics.getMeterProvider();
+    return cached?.provider === provider ? cached : (cached = instrumentsOf(provider));
+  }
+
+  function ended(attemptCount: number, attributes: Attributes): void {
+    const { executions, attempts } = instruments();
+    executions.add(1, attributes);
+    attempts.add(attemptCount, attributes);
+  }
+
+  return {
+    onRetry({ name, attempt, error, delay }) {
+      const attributes = { ...named(name), ...errorType(error) };
+      instruments().retries.add(1, attributes);
+      instruments().delay.record(delay / 1000, attributes);
+      trace.getActiveSpan()?.addEvent('retry_executor.retry', {
+        ...attributes,
+        'retry_executor.attempt': attempt,
+        'retry_executor.retry.delay': delay / 1000,
+      });
+    },
+    onSuccess({ name, attempts }) {
+      ended(attempts, { ...named(name), 'retry_executor.outcome': 'success' });
+    },
+    onGiveUp({ name, attempts, error, stopReason }) {
+      ended(attempts, {
+        ...named(name),
+        ...errorType(error),
+        'retry_executor.outcome': stopReason,
+      });
+    },
+  };
+}
