@@ -6,6 +6,9 @@ import { dts } from 'rollup-plugin-dts';
 const input = {
   index: 'src/index.ts',
   http: 'src/http/index.ts',
+  workflow: 'src/workflow/index.ts',
+  otel: 'src/integrations/otel.ts',
+  bullmq: 'src/integrations/bullmq/index.ts',
   axios: 'src/integrations/axios/index.ts',
 };
 
