@@ -110,6 +110,9 @@ export class Executor<Fallback = never> {
   /** @internal */ retries = DEFAULT_POLICY.retries;
   /** @internal */ backoff = DEFAULT_POLICY.backoff;
 
+  /** Only a type: it lets the compiler tell an executor with a catch from one without. */
+  declare readonly fallbackType?: [Fallback];
+
   constructor();
   constructor(settings?: unknown) {
     if (settings !== undefined) refuse('new Executor', 'no arguments', settings);

@@ -1,0 +1,32 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { node, ROOT } from './support/run';
+
+const EXPECTED = {
+  'custom-backoff.mjs': /^delays: 10, 40, 90, 160, 200$/,
+  'error-channel.mjs':
+    /sync, attempt 1: failure 1\n.*attempt 2: failure 2\niterator: failure 1, failure 2$/,
+  'flaky-server.mjs':
+    /fetch failed; retrying in 100 ms.*HTTP 503; retrying in 200 ms.*TimeoutError.*400 ms.*succeeded: Hello/s,
+  'graceful-shutdown.mjs': /^the waiting call: aborted\nthe call in flight: charged$/,
+  'market-rates.mjs':
+    /primary\n.*503.*\n.*503.*\nasking secondary\nasking tertiary\n {2}429, retry in 120 ms\nEUR\/USD is 1.09$/,
+  'resumable-download.mjs':
+    /from byte 0\n.*terminated\nrequesting from byte [1-9]\d*\n200000 bytes, identical$/,
+  'unreliable-task.mjs':
+    /retry 1 in 40 ms after States.Timeout.*succeeded with 42.*caught PermissionDenied.*denied for guest.*failed with States.Timeout/s,
+  'webhook-sender.mjs':
+    /^with a key: already applied; times applied: 1\nwithout a key: not re-sent .*times applied: 1$/,
+};
+
+test.each(Object.entries(EXPECTED))(
+  '%s runs against the built package, and exits by itself',
+  async (file, output) => {
+    expect(await node([`examples/${file}`])).toMatch(output);
+  },
+);
+
+test('every other example is one that the integration tests run', () => {
+  const others = readdirSync(join(ROOT, 'examples')).filter((name) => !(name in EXPECTED));
+  expect(others.sort()).toEqual(['bullmq-webhooks.mjs', 'dashboard', 'support']);
+});

@@ -1,0 +1,77 @@
+import { node } from '../support/run';
+
+const NAMES = {
+  'retry-executor': [
+    'Backoff',
+    'CircuitBreaker',
+    'CircuitOpenError',
+    'Executor',
+    'PermanentError',
+    'RetryBudget',
+    'RetryStats',
+    'RetryableError',
+    'States',
+    'TimeoutError',
+    'UnexpectedResultError',
+    'boundedDelayBackoff',
+    'decorrelatedJitterBackoff',
+    'errorWhere',
+    'exponentialDelayBackoff',
+    'fibonacciBackoff',
+    'fixedDelayBackoff',
+    'linearBackoff',
+    'retryConstant',
+    'retryExponential',
+    'retryFibonacci',
+    'retryStream',
+    'sequenceBackoff',
+    'toErrorOutput',
+    'uniformRandomBackoff',
+  ],
+  'retry-executor/http': ['createRetryableFetch', 'parseRetryAfter', 'withRetry'],
+  'retry-executor/axios': ['attachRetry', 'createRetryableAxiosInstance'],
+  'retry-executor/workflow': ['Workflow', 'WorkflowError', 'WorkflowFailedError'],
+  'retry-executor/otel': ['otelObserver'],
+  'retry-executor/bullmq': ['retryingProcessor'],
+};
+
+async function evaluate(body) {
+  const script = `(async () => { ${body} })().then((value) => console.log(JSON.stringify(value)))`;
+  return JSON.parse(await node(['--eval', script]));
+}
+
+test.each(Object.entries(NAMES))(
+  '%s exports just its names, by import and by require',
+  async (entry, names) => {
+    const both = await evaluate(
+      `return [await import('${entry}'), require('${entry}')].map((m) => Object.keys(m).sort())`,
+    );
+    expect(both).toEqual([names, names]);
+  },
+);
+
+test('the ESM and the CommonJS copy know each other’s markers and executors', async () => {
+  const results = await evaluate(`
+    const [esm, cjs] = [await import('retry-executor'), require('retry-executor')];
+    const executor = new esm.Executor().withDelay(0).withError('Nothing');
+    const marked = await executor.executeSettled(({ attempt }) => {
+      throw attempt === 1 ? new cjs.RetryableError('again') : new cjs.PermanentError('no');
+    });
+    return [marked.errors, await require('retry-executor/http').withRetry(() => 1, { executor })];
+  `);
+  expect(results).toEqual([['again', 'no'], 1]);
+});
+
+test('entries share one copy of the core', async () => {
+  const shared = await evaluate(`
+    const [{ TimeoutError }, { Workflow }] = await Promise.all([import('retry-executor'), import('retry-executor/workflow')]);
+    const steps = [{ name: 'a', timeout: 1, run: () => new Promise(() => {}) }];
+    return new Workflow({ steps }).run().catch((error) => error.cause instanceof TimeoutError);
+  `);
+  expect(shared).toBe(true);
+});
+
+test('an unreferenced wait lets the process exit', async () => {
+  const script = `new (require('retry-executor').Executor)().withUnrefTimers().withDelay(1e9).execute(() => { console.log('tried'); throw 1 })`;
+  expect(await node(['--eval', script])).toBe('tried');
+});

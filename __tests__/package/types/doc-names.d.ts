@@ -1,0 +1,10 @@
+// What the snippets in the docs take for granted: the reader's own code.
+declare const url: string;
+declare const signal: AbortSignal;
+declare const connection: { host: string; port: number };
+declare function loadUser(id: string, signal?: AbortSignal): Promise<{ name: string }>;
+declare function refreshToken(signal?: AbortSignal): Promise<string>;
+declare function jobStatus(): Promise<'pending' | 'done'>;
+declare function scan(afterId: number, signal: AbortSignal): AsyncIterable<{ id: number }>;
+declare function charge(orderId: string, signal: AbortSignal): Promise<string>;
+declare function limit<T>(task: () => Promise<T>): Promise<T>;
