@@ -8,7 +8,14 @@ export function runChild(script, ...args) {
   return JSON.parse(execFileSync(process.execPath, [...flags, path, ...args.map(String)]));
 }
 
-export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+const ROUNDS = Number(process.env.ROUNDS ?? 5);
+
+/** Each contender's median. They take turns, so that the machine's drift hits all alike. */
+export function medians(names, measure) {
+  const rounds = Array.from({ length: ROUNDS }, () => names.map(measure));
+  const median = (index) => rounds.map((round) => round[index]).sort((a, b) => a - b)[ROUNDS >> 1];
+  return Object.fromEntries(names.map((name, index) => [name, median(index)]));
+}
 
 export const whole = (value) => Math.round(value).toLocaleString('en-US');
 

@@ -1,21 +1,15 @@
-import { median, runChild, verdict, whole } from './child.mjs';
+import { medians, runChild, verdict, whole } from './child.mjs';
 
-const ROUNDS = Number(process.env.ROUNDS ?? 5);
-
-/** Prints a table row for each workload. Contenders take turns, so that drift hits all alike. */
+/** Prints a table row for each workload. */
 export function reportOverhead(workloads) {
   console.log('| Workload | Bare (ns) | Our overhead | Peers’ overhead | Ratio | Target |');
   console.log('| --- | --: | --: | --- | --: | --- |');
   for (const { id, title, contenders, target = 1 / 2 } of workloads) {
-    const times = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
-    for (let round = 0; round < ROUNDS; round++) {
-      for (const name in times) times[name].push(runChild('measure.mjs', id, name));
-    }
-    const { bare: bareTimes, ours: ourTimes, ...peerTimes } = times;
-    const bare = median(bareTimes);
-    const ours = median(ourTimes) - bare;
+    const measure = (name) => runChild('measure.mjs', id, name);
+    const { bare, ours: ourTime, ...peerTimes } = medians(Object.keys(contenders), measure);
+    const ours = ourTime - bare;
     const peers = Object.entries(peerTimes)
-      .map(([name, values]) => ({ name, overhead: median(values) - bare }))
+      .map(([name, time]) => ({ name, overhead: time - bare }))
       .sort((a, b) => a.overhead - b.overhead);
     const best = peers[0]?.overhead;
     const cells = [

@@ -1,12 +1,18 @@
 // `npm run bench` runs everything but the opt-in rows; `npm run bench -- inline size` runs those.
 import { cpus } from 'node:os';
+import { reportBullmq } from './bullmq.mjs';
 import { reportBundleSize } from './bundle-size.mjs';
 import { reportOverhead } from './overhead.mjs';
-import { reportWaiting } from './scale.mjs';
+import { reportLongStream, reportSoak, reportWaiting } from './scale.mjs';
 import { workloads } from './workloads/index.mjs';
 
-const reports = { waiting: reportWaiting, size: reportBundleSize };
-const optIn = {};
+const reports = {
+  waiting: reportWaiting,
+  'long-stream': reportLongStream,
+  soak: reportSoak,
+  size: reportBundleSize,
+};
+const optIn = { bullmq: reportBullmq };
 
 const usual = [...workloads.map(({ id }) => id), ...Object.keys(reports)];
 const known = [...usual, ...Object.keys(optIn)];

@@ -12,3 +12,19 @@ export function reportWaiting() {
       `${(large.ms / small.ms).toFixed(1)} times as long; p-retry: ${(more.ms / few.ms).toFixed(1)}.`,
   );
 }
+
+const heapRange = (heaps) =>
+  `${whole(heaps[0] / 1000)} kB after the first tenth and ${whole(heaps.at(-1) / 1000)} kB at the end`;
+
+export function reportLongStream() {
+  console.log(`- A stream of a million items: heap ${heapRange(runChild('long-stream.mjs'))}.`);
+}
+
+export function reportSoak() {
+  const [small, large] = [100_000, 1_000_000].map((n) => runChild('soak.mjs', n));
+  console.log(
+    `- A soak of ${whole(large.executions)} executions: heap ${heapRange(large.heaps)}; ` +
+      `${large.timers} timers and ${large.listeners} listeners left. Ten times the executions took ` +
+      `${(large.ms / small.ms).toFixed(1)} times as long.`,
+  );
+}

@@ -1,6 +1,7 @@
 // Parks many calls in a long wait on one signal, aborts it, and prints the heap and the time.
 import pRetry from 'p-retry';
 import { Executor } from '../dist/index.mjs';
+import { heap } from './heap.mjs';
 
 const [contender, count] = [process.argv[2], Number(process.argv[3])];
 const controller = new AbortController();
@@ -15,11 +16,6 @@ const call = {
   ours: () => executor.execute(fail, { signal }),
   'p-retry': () => pRetry(fail, { retries: 1, minTimeout: 3_600_000, signal }),
 }[contender];
-
-function heap() {
-  globalThis.gc();
-  return process.memoryUsage().heapUsed;
-}
 
 const before = heap();
 let start = performance.now();

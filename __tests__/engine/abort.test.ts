@@ -1,4 +1,5 @@
 import { getEventListeners } from 'node:events';
+import { setTimeout as nodeSleep } from 'node:timers/promises';
 import { Executor } from 'retry-executor';
 import {
   abortAfter,
@@ -126,12 +127,18 @@ test('a signal that has served before is watched again', async () => {
   expect(await settled).toMatchObject({ ...stopped, elapsed: 1500 });
 });
 
-test('the signal of attempts that nothing can abort keeps nothing that users tie to it', async () => {
+test('the signal of attempts that nothing can abort takes any use, and keeps no listener', async () => {
+  jest.useRealTimers();
   const signals = new Set();
-  for (let call = 0; call < 2500; call++) {
-    await quick().execute(
-      ({ signal }) => signals.add(signal) && signal.addEventListener('abort', () => {}),
-    );
+  for (let call = 0; call < 20; call++) {
+    await quick(0).execute(async ({ signal }) => {
+      signals.add(signal);
+      signal.addEventListener('abort', () => {});
+      signal.onabort = () => {};
+      signal.throwIfAborted();
+      await nodeSleep(0, undefined, { signal: AbortSignal.any([signal]) });
+      await new Blob(['x']).stream().pipeTo(new WritableStream(), { signal });
+    });
   }
-  expect([...signals].map(listenersOn)).toEqual([0, 0, 0]);
+  expect([...signals].map(listenersOn)).toEqual([0]);
 });

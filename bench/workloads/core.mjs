@@ -4,7 +4,7 @@ import * as cockatiel from 'cockatiel';
 import { backOff } from 'exponential-backoff';
 import pRetry from 'p-retry';
 import { Executor, exponentialDelayBackoff } from '../../dist/index.mjs';
-import { failTwice, shared, succeed, tryThrice, withOneTimer } from './operations.mjs';
+import { failTwice, shared, succeed, TIMEOUT, tryThrice, withOneTimer } from './operations.mjs';
 
 export const ours = () =>
   new Executor().withRetries(2).withBackoff(exponentialDelayBackoff(100, 2));
@@ -78,12 +78,12 @@ export const core = [
     contenders: {
       bare: () => () => withOneTimer(succeed),
       ours: shared(
-        () => ours().withTimeout(1000),
+        () => ours().withTimeout(TIMEOUT),
         (executor) => executor.execute(succeed),
       ),
-      '@lifeomic/attempt': () => () => attempt(succeed, { maxAttempts: 3, timeout: 1000 }),
+      '@lifeomic/attempt': () => () => attempt(succeed, { maxAttempts: 3, timeout: TIMEOUT }),
       cockatiel: shared(
-        () => cockatiel.wrap(theirs(), cockatiel.timeout(1000, 'aggressive')),
+        () => cockatiel.wrap(theirs(), cockatiel.timeout(TIMEOUT, 'aggressive')),
         (policy) => policy.execute(succeed),
       ),
     },

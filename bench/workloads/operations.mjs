@@ -1,3 +1,6 @@
+// Node's timers are cheaper while another of the same length exists, and opossum keeps one of 1000.
+export const TIMEOUT = 5000;
+
 export const succeed = async () => 1;
 
 /** Fails twice and then succeeds, over and over. */
@@ -22,7 +25,7 @@ export async function tryThrice(fn) {
 
 /** The least that any timeout must do. */
 export async function withOneTimer(fn) {
-  const timer = setTimeout(() => {}, 1000);
+  const timer = setTimeout(() => {}, TIMEOUT);
   try {
     return await fn();
   } finally {

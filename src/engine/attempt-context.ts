@@ -1,18 +1,18 @@
 import { Scope } from './scope';
 
-const IDLE_SIGNAL_USES = 1000;
-
 let idle: AbortSignal | undefined;
-let idleUses = 0;
 
 /**
- * A signal for attempts that nothing can abort. It is shared, since a new one costs microseconds.
- * It keeps no listeners, and is replaced now and then, so nothing that users tie to it piles up.
+ * The signal of attempts that nothing can abort. It is shared, since a new one costs microseconds,
+ * so nothing may pile up on it: it keeps no listeners, and `AbortSignal.any` keeps no reference
+ * from a signal that itself combines none.
  */
 function idleSignal(): AbortSignal {
-  if (!idle || ++idleUses % IDLE_SIGNAL_USES === 0) {
-    idle = new AbortController().signal;
+  if (!idle) {
+    idle = AbortSignal.any?.([]) ?? new AbortController().signal;
     idle.addEventListener = (): void => {};
+    // Node's own `onabort` counts on the listener that it asked for.
+    Object.defineProperty(idle, 'onabort', { value: null, writable: true });
   }
   return idle;
 }

@@ -1,5 +1,5 @@
 import isNetworkError from 'is-network-error';
-import { fieldsOf, linksOf } from './links';
+import { causesOf, fieldsOf } from './links';
 import { RUNTIME, TASK_FAILED, TIMEOUT } from './states';
 
 export const CANCELLED = 'cancelled';
@@ -37,7 +37,7 @@ export function kindOf(error: unknown): Kind {
   const kind = ownKindOf(error);
   const { cause, type } = fieldsOf(error);
   const timedOut =
-    cause && type !== kind && linksOf(cause, false).some((link) => ownKindOf(link) === TIMEOUT);
+    cause && type !== kind && causesOf(cause).some((link) => ownKindOf(link) === TIMEOUT);
   return timedOut ? TIMEOUT : kind;
 }
 

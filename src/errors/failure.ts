@@ -29,5 +29,5 @@ export class Failure {
 }
 
 export function linksIn(failure: Failure): unknown[] {
-  return (failure.links ??= linksOf(failure.error, true));
+  return (failure.links ??= linksOf(failure.error));
 }

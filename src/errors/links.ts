@@ -15,16 +15,26 @@ export function fieldsOf(error: unknown): ErrorFields {
   return error ?? {};
 }
 
-/** The error and all that it wraps, outermost first and each once, so cycles end. */
-export function linksOf(error: unknown, withAggregated: boolean): unknown[] {
-  const { cause, errors } = fieldsOf(error);
-  if (!cause && !errors) return [error];
+/** The error and its `cause` chain, outermost first. */
+export function causesOf(error: unknown): unknown[] {
+  const chain = [error];
+  // A cycle must sooner or later meet the link half-way back, and a `Set` costs far more.
+  for (let link = error; (link = fieldsOf(link).cause) && link !== chain[chain.length >> 1];) {
+    chain.push(link);
+  }
+  return chain;
+}
 
-  const links = new Set([error]);
+/** The error and all that it wraps, through `cause` and `AggregateError.errors`. */
+export function linksOf(error: unknown): unknown[] {
+  const chain = causesOf(error);
+  if (!chain.some((link) => fieldsOf(link).errors)) return chain;
+
+  const links = new Set(chain);
   for (const link of links) {
     const { cause, errors } = fieldsOf(link);
     if (cause) links.add(cause);
-    if (withAggregated && Array.isArray(errors)) errors.forEach((inner) => links.add(inner));
+    if (Array.isArray(errors)) errors.forEach((inner) => links.add(inner));
   }
   return [...links];
 }

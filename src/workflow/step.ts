@@ -72,11 +72,7 @@ function keyFor(setting: string, store: string | undefined): string | undefined 
   return key && key !== '__proto__' ? key : refuse(setting, "'x' or 'state.x'", store);
 }
 
-export function checkTarget(
-  setting: string,
-  next: string,
-  names: { has(name: string): boolean },
-): string {
+function checkTarget(setting: string, next: string, names: ReadonlySet<string>): string {
   return names.has(next) ? next : refuse(setting, 'the name of a step', next);
 }
 

@@ -6,7 +6,7 @@ import { Executor } from '../executor';
 import { checkObserver, notify, type Observer, OBSERVER_METHODS } from '../observe/events';
 import { copyState } from './copy-state';
 import { WorkflowFailedError } from './errors';
-import { Caught, checkTarget, type CompiledStep, compileStep, type Step } from './step';
+import { Caught, type CompiledStep, compileStep, type Step } from './step';
 
 /** Hears each step's executor, whose events carry the step's name, and the routing as well. */
 export interface WorkflowObserver extends Observer {
@@ -113,7 +113,7 @@ export class Workflow<State extends object = Record<string, Thrown>> {
         const result = await executor.execute((context) => run(state, context), options);
         const next = this.#apply(step, result, state);
         if (next === undefined) return { state, path };
-        step = this.#steps.get(checkTarget('next', next, this.#steps)) as CompiledStep<State>;
+        step = this.#steps.get(next) ?? refuse('next', 'the name of a step', next);
       }
     } catch (error) {
       if (options.signal?.aborted && error === options.signal.reason) throw error;
