@@ -8,12 +8,15 @@ const connection = { host: '127.0.0.1', port: Number(port) };
 const outcome = async (attempt) => {
   if (attempt <= Number(failures)) throw new Error('flaky');
 };
-const { processor, opts } = {
-  ours: {
-    processor: retryingProcessor(new Executor().withDelay(1), (_, { attempt }) => outcome(attempt)),
-  },
-  plain: { processor: (job) => outcome(job.attemptsMade + 1), opts: { attempts: 2, backoff: 1 } },
+const executor = new Executor().withDelay(1);
+const plain = (job) => outcome(job.attemptsMade + 1);
+const processor = {
+  ours: retryingProcessor(executor, plain),
+  plain,
+  'ours-cancellable': retryingProcessor(executor, (job, context) => plain(job, context)),
+  'plain-cancellable': (job, token, signal) => plain(job, token, signal),
 }[contender];
+const opts = contender.startsWith('plain') ? { attempts: 2, backoff: 1 } : {};
 
 async function jobsPerSecond(count) {
   const queue = new Queue('bench', { connection });

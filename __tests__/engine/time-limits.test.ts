@@ -99,6 +99,14 @@ describe('withTimeout', () => {
     expect(await play(executor, fn)).toMatchObject({ value: 'third', elapsed: 290 });
   });
 
+  test('shows a late value to no comparator', async () => {
+    const comparator = jest.fn();
+    await play(executor.withResultComparator(comparator), ({ attempt }) =>
+      sleep(200 - 50 * attempt - 1, attempt),
+    );
+    expect(comparator.mock.calls).toEqual([[2]]);
+  });
+
   test('does not limit an error handler', async () => {
     const handled = executor.withErrorHandler(() => sleep(500, 'retry'));
     expect(await play(handled, throwsInTurn('x'))).toMatchObject({ ok: true, elapsed: 500 });

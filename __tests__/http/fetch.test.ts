@@ -223,3 +223,23 @@ test.each([
 ])('a bad option is refused at creation (%#)', (options, message) => {
   expect(() => createRetryableFetch(options)).toThrow(message);
 });
+
+test.each([[undefined], [() => {}]])(
+  'a fetch that spreads the headers keeps them on a retry',
+  async (beforeRetry) => {
+    const server = await serve(503, 200);
+    const signing = (url, init) =>
+      fetch(url, { ...init, headers: { ...init.headers, signed: '1' } });
+    const init = { method: 'POST', headers: { 'Idempotency-Key': 'k' } };
+    await fetchWith({ fetch: signing, beforeRetry })(server.url, init);
+    expect(server.requests).toMatchObject(
+      Array(2).fill({ headers: { 'idempotency-key': 'k', signed: '1' } }),
+    );
+  },
+);
+
+test('headers from an iterator reach every attempt', async () => {
+  const server = await serve(503, 200);
+  await fetchWith()(server.url, { headers: new Map([['x-id', '7']]).entries() });
+  expect(server.requests).toMatchObject(Array(2).fill({ headers: { 'x-id': '7' } }));
+});

@@ -4,7 +4,7 @@ import { UnexpectedResultError } from '../errors/unexpected-result-error';
 import { andThen, anyAgrees, isThenable, type MaybeAsync } from '../maybe-async';
 import { notify } from '../observe/events';
 import type { Outcome, Ticket } from '../overload/circuit-breaker';
-import { isLimited, isPlain, type Policy } from '../policy';
+import { isLimited, type Policy } from '../policy';
 import { AttemptContext } from './attempt-context';
 import { type Asker, decide, newState, type RetryState, type Verdict } from './decision';
 import { faultStop, Stop } from './stop';
@@ -106,12 +106,15 @@ export class Execution<T, R = T> extends Timekeeper implements Asker {
       const limited = isLimited(policy);
       const source = limited ? this.openScope() : this.signal;
       let result = operation(new AttemptContext(++this.attempts, this.lastError, source));
-      if (policy.resultComparators.length) result = andThen(result, (value) => this.poll(value));
+      if (policy.resultComparators.length) {
+        // A value that arrives after a time limit has ended its attempt is shown to nobody.
+        result = andThen(result, (value) =>
+          limited && this.scope !== source ? value : this.poll(value),
+        );
+      }
       if (!isThenable(result)) return this.succeed(result);
 
       const pending = limited ? this.limitAttempt(result) : Promise.resolve(result);
-      if (!this.watchesSuccess())
-        return (pending as Promise<unknown> as Promise<R>).catch(onFailure);
       return pending.then((value) => {
         try {
           return this.succeed(value);
@@ -149,11 +152,6 @@ export class Execution<T, R = T> extends Timekeeper implements Asker {
         throw faultStop(fault, new UnexpectedResultError(value));
       },
     );
-  }
-
-  /** Whether `succeed` has anything to do. */
-  protected watchesSuccess(): boolean {
-    return !isPlain(this.policy);
   }
 
   /** Takes an attempt's value. An override may throw, to make it a failure after all. */

@@ -21,10 +21,6 @@ export class SettledExecution<T> extends Execution<T, Settled<T>> {
   private readonly errors: unknown[] = [];
   protected override startedAt = performance.now();
 
-  protected override watchesSuccess(): boolean {
-    return true;
-  }
-
   protected override succeed(value: T): Settled<T> {
     super.succeed(value);
     return this.resolved(value);

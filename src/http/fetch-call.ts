@@ -5,7 +5,7 @@ import { propertiesOf, snapshotInit } from './fetch-snapshot';
 import type { HttpCall } from './http-execution';
 import type { HttpSettings } from './options';
 import { type AnyResponse, ResponseError } from './response';
-import { isSafeToResend } from './write-safety';
+import { isOneShot, isSafeToResend } from './write-safety';
 
 /** The next attempt of a request, as `beforeRetry` may change it. */
 export interface FetchRequest {
@@ -42,6 +42,7 @@ function unlessStreamed(request: Request): Request | undefined {
 export class FetchCall implements HttpCall<Response> {
   readonly signal: AbortSignal | undefined;
   private readonly url: string;
+  private readonly init: RequestInit | undefined;
   private readonly snapshot: RequestInit | undefined;
   private readonly spare: Request | undefined;
   private resend: Resend | undefined = undefined;
@@ -50,7 +51,7 @@ export class FetchCall implements HttpCall<Response> {
     readonly settings: HttpSettings,
     private readonly fetch: Fetch,
     private readonly input: RequestInfo | URL,
-    private readonly init: RequestInit | undefined,
+    init: RequestInit | undefined,
   ) {
     const request = isRequest(input) ? input : undefined;
     this.signal = (init?.signal === undefined ? request?.signal : init.signal) ?? undefined;
@@ -60,6 +61,8 @@ export class FetchCall implements HttpCall<Response> {
         ? input
         : (input as URL).toString();
     this.snapshot = init ? snapshotInit(init) : undefined;
+    // Headers that came from an iterator have just been used up.
+    this.init = isOneShot(init?.headers) ? this.snapshot : init;
     this.spare = request && (request.bodyUsed ? request : request.clone());
   }
 
@@ -78,7 +81,7 @@ export class FetchCall implements HttpCall<Response> {
       ...(spare && { referrer: spare.referrer, referrerPolicy: spare.referrerPolicy }),
       ...(spare && moved && propertiesOf(spare)),
       ...this.snapshot,
-      ...(resend && { headers: resend.headers, body: resend.body }),
+      ...(resend && { headers: this.inCallersShape(resend.headers), body: resend.body }),
       signal,
     };
     return fetch(resend && (moved || !spare) ? resend.url : input, init);
@@ -111,6 +114,13 @@ export class FetchCall implements HttpCall<Response> {
     await beforeRetry(request, error);
     resend.url = String(request.url);
     resend.headers = new Headers(request.headers);
+  }
+
+  /** A `fetch` that wraps another may spread the headers, which would empty a `Headers`. */
+  private inCallersShape(headers: Headers): HeadersInit {
+    const given = this.snapshot?.headers;
+    if (given ? Array.isArray(given) : this.spare) return headers;
+    return given && !this.settings.beforeRetry ? given : Object.fromEntries(headers);
   }
 
   private firstResend(): Resend {

@@ -76,7 +76,7 @@ class HttpExecution<T> extends Execution<T> {
       this.spent ||= !!call.isSpent?.(outcome);
     };
     return super.limitAttempt(
-      attempt.then(
+      Promise.resolve(attempt).then(
         (value) => {
           settle(value, call.responseIn(value as unknown as T));
           return value;
@@ -91,10 +91,6 @@ class HttpExecution<T> extends Execution<T> {
 
   protected override poll(value: T): MaybeAsync<T> {
     return failedResponseIn(this.call, value) ? value : super.poll(value);
-  }
-
-  protected override watchesSuccess(): boolean {
-    return true;
   }
 
   protected override succeed(value: T): T {

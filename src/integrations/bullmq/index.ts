@@ -27,8 +27,7 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
   const policy = policyOf('retryingProcessor: executor', executor);
   checkFunction('retryingProcessor: processor', processor);
 
-  // A worker passes a signal only to a processor that declares all three parameters.
-  return (job, token, signal) => {
+  const deliver: Processor<Data, Result, Name> = (job, token, signal) => {
     if (!token || !job.moveToFailed) return refuseJob('it must be given to a Worker, unsandboxed');
     let stored;
     try {
@@ -39,4 +38,6 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
     const operation = (context: AttemptContext): MaybeAsync<Result> => processor(job, context);
     return new JobExecution(policy, operation, signal, job, token, stored).run();
   };
+  // A worker makes a signal, at some cost, only for a processor that declares a parameter for it.
+  return processor.length > 1 ? deliver : (job, token) => deliver(job, token);
 }
