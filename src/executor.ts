@@ -51,10 +51,10 @@ import {
 import { compileRules, type Rule } from './rules';
 
 /** Says whether to retry an error. It may be async, to refresh a token for instance. */
-export type ErrorHandler<E = Thrown> = (
+export type ErrorHandler<E = Thrown, Answer extends HandlerAnswer = HandlerAnswer> = (
   error: E,
   context: HandlerContext,
-) => MaybeAsync<HandlerAnswer>;
+) => MaybeAsync<Answer>;
 
 /** The options of `withRules`. */
 export interface RulesOptions {
@@ -289,10 +289,12 @@ export class Executor<Fallback = never> {
    *
    * @example executor.withErrorHandler(RateLimited, (error) => ({ retryAfter: error.wait }))
    */
-  withErrorHandler(handler: ErrorHandler): Executor<Fallback>;
-  withErrorHandler<const M extends Matcher>(
+  withErrorHandler<const A extends HandlerAnswer>(
+    handler: ErrorHandler<Thrown, A>,
+  ): Executor<Fallback>;
+  withErrorHandler<const M extends Matcher, const A extends HandlerAnswer>(
     matcher: M,
-    handler: ErrorHandler<Matched<M>>,
+    handler: ErrorHandler<Matched<M>, A>,
   ): Executor<Fallback>;
   withErrorHandler(...args: [ErrorHandler] | [Matcher, ErrorHandler]): Executor<Fallback> {
     const [matcher = ALL, handler] = args.length === 2 ? args : [ALL, args[0]];

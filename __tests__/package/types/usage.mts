@@ -53,6 +53,10 @@ export async function core() {
 }
 
 export function matchers() {
+  executor.withErrorHandler(async () => 'retry').withErrorHandler('A', () => 'stop');
+  executor.withErrorHandler(RateLimited, async ({ wait }) =>
+    wait ? { retryAfter: wait } : 'stop',
+  );
   executor.withErrorHandler(RateLimited, async (error) => ({ retryAfter: error.wait }));
   executor.withErrorHandler(async (error) => (error.status === 401 ? 'retry' : 'stop'));
   executor.withCatch(DbError, (error) => typeOf(error).is<DbError>(true));
