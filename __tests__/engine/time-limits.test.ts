@@ -205,5 +205,4 @@ test.each([
   await jest.runAllTimersAsync();
   await result;
   expect(spy.mock.results.map(({ value }) => value.hasRef())).toEqual(referenced);
-  spy.mockRestore();
 });

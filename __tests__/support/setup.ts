@@ -3,6 +3,6 @@ import fc from 'fast-check';
 fc.configureGlobal({ seed: 20270102, numRuns: 200 });
 
 afterEach(() => {
-  jest.useRealTimers();
   jest.restoreAllMocks();
+  jest.useRealTimers();
 });

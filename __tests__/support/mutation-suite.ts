@@ -1,0 +1,23 @@
+// For Stryker: the quick tests as one file, since jest's start-up for each file would dominate a run.
+import fc from 'fast-check';
+
+fc.configureGlobal({ ...fc.readConfigureGlobal(), numRuns: 30 });
+
+describe.each([
+  'check',
+  'executor',
+  'rules',
+  'backoff/backoff',
+  'engine/abort',
+  'engine/decision',
+  'engine/time-limits',
+  'errors/matching',
+  'observe/error-channel',
+  'observe/events',
+  'overload/circuit-breaker',
+  'overload/retry-budget',
+  'stream/retry-stream',
+  'workflow/workflow',
+])('%s', (name) => {
+  jest.requireActual(`../${name}.test`);
+});
