@@ -327,7 +327,7 @@ test('through random outcomes, overlaps and clock steps, it follows the model an
       },
     ),
   );
-  expect(refusedWhileHalfOpen).toBeGreaterThan(100);
+  expect(refusedWhileHalfOpen).toBeGreaterThan(fc.readConfigureGlobal().numRuns / 2);
 });
 
 test.each([
