@@ -20,7 +20,7 @@ const LAYERS = [
 const oneWayImports = LAYERS.slice(0, -1).map((layer, level) => {
   const above = LAYERS.slice(level + 1).flat();
   const patterns = [
-    { regex: `^\\.\\.?/(${above.join('|')})(/|$)`, message: 'Imports point down the layers.' },
+    { regex: `^(\\.\\.?/)+(${above.join('|')})(/|$)`, message: 'Imports point down the layers.' },
     { regex: '^node:', message: 'The library runs in browsers too.' },
   ];
   return {
