@@ -234,6 +234,14 @@ describe('withCatch', () => {
     ).toBe(1);
   });
 
+  test('a matcher for a kind hands over the error itself', async () => {
+    expect(
+      await quick()
+        .withCatch(States.TaskFailed, (error) => [error])
+        .execute(alwaysThrows('x')),
+    ).toEqual(['x']);
+  });
+
   test('runs outside the time limits', async () => {
     const executor = quick()
       .withDeadline(100)
@@ -288,6 +296,8 @@ test.each([
   [new TypeError('bug'), 'States.Runtime', 'TypeError: bug', null],
   [named('Api', { type: 'card_error', details: 0 }), 'States.TaskFailed', 'Api: Api happened', 0],
   [named('AbortError'), 'States.TaskFailed', 'AbortError: AbortError happened', null],
+  [{ message: 'bare' }, 'States.TaskFailed', 'Error: bare', null],
+  [{ name: 1, message: 'odd' }, 'States.TaskFailed', 'Error: {"name":1,"message":"odd"}', null],
   ['text', 'States.TaskFailed', 'Error: text', null],
   [{ status: 1 }, 'States.TaskFailed', 'Error: {"status":1}', null],
   [undefined, 'States.TaskFailed', 'Error: undefined', null],

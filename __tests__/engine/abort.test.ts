@@ -142,3 +142,10 @@ test('the signal of attempts that nothing can abort takes any use, and keeps no 
   }
   expect([...signals].map(listenersOn)).toEqual([0]);
 });
+
+test('a signal that is first read after an aborted call has ended reports the abort', async () => {
+  const result = await play(quick().withTimeout(100), (context) => sleep(50, context), {
+    signal: abortAfter(20, reason),
+  });
+  expect(result.value.signal.reason).toBe(reason);
+});

@@ -206,3 +206,10 @@ test.each([
   await result;
   expect(spy.mock.results.map(({ value }) => value.hasRef())).toEqual(referenced);
 });
+
+test('a callback with no deadline over it holds no timer', () => {
+  void quick()
+    .withErrorHandler(never)
+    .execute(() => JSON.parse('{'));
+  expect(jest.getTimerCount()).toBe(0);
+});

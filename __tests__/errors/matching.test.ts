@@ -60,6 +60,7 @@ describe('each failure is of exactly one kind', () => {
     ['TaskFailed', coded('PAYMENT_ETIMEDOUT')],
     ['TaskFailed', coded('ETIMEDOUT_NOT')],
     ['TaskFailed', coded(Symbol('odd'))],
+    ['TaskFailed', named('TimeoutError', { type: States.TaskFailed })],
     ['TaskFailed', 'text'],
     ['TaskFailed', undefined],
   ])('%s (%#)', async (kind, error) => {
@@ -105,6 +106,7 @@ describe('matchers', () => {
     ['an array with no match', ['X', DbError], instance, false],
     ['a cause', DbError, wrapping(wrapping(new DbError())), true],
     ['an aggregate', 'EBUSY', wrapping(new AggregateError(['x', coded('EBUSY')])), true],
+    ['a cause within an aggregate', 'EBUSY', new AggregateError([wrapping(coded('EBUSY'))]), true],
     ['a bare aggregate', 'EBUSY', new AggregateError([coded('EBUSY')]), true],
     ['errors that is no array', 'EBUSY', { errors: { code: 'EBUSY' } }, false],
     ['a cycle', 'B', cycle, false],

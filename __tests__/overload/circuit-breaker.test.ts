@@ -158,6 +158,17 @@ test('a slow predicate that answers after the call has ended starts no handler',
   expect(handler).not.toHaveBeenCalled();
 });
 
+test('a deadline keeps the operation’s error as its cause while a predicate judges it', async () => {
+  const judging = setUp()
+    .executor.withRetries(1)
+    .withDeadline(5)
+    .withErrorComparator((error) => error === down || never());
+  const { error } = await play(judging, ({ attempt }) =>
+    attempt === 1 ? Promise.reject(down) : never(),
+  );
+  expect(error.cause).toBe(down);
+});
+
 describe('half-open', () => {
   async function halfOpen(options?) {
     const all = setUp(options);
