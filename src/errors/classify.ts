@@ -1,6 +1,6 @@
 import isNetworkError from 'is-network-error';
 import { causesOf, fieldsOf } from './links';
-import { RUNTIME, TASK_FAILED, TIMEOUT } from './states';
+import { namesKind, RUNTIME, TASK_FAILED, TIMEOUT } from './states';
 
 export const CANCELLED = 'cancelled';
 
@@ -17,7 +17,7 @@ export function readsAsNetwork(error: unknown): boolean {
 /** The kind of one error, whatever it wraps. */
 export function ownKindOf(error: unknown): Kind {
   const { name, code, type } = fieldsOf(error);
-  if (type === TIMEOUT || type === TASK_FAILED || type === RUNTIME) return type;
+  if (namesKind(type)) return type;
 
   const coded = typeof code === 'string';
   if (name === 'TimeoutError' || (coded && TIMEOUT_CODE.test(code))) return TIMEOUT;

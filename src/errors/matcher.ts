@@ -3,7 +3,7 @@ import { isThenable } from '../maybe-async';
 import { isOrdinary, ownKindOf } from './classify';
 import { type Failure, linksIn } from './failure';
 import { fieldsOf } from './links';
-import { ALL, RUNTIME, TASK_FAILED, TIMEOUT } from './states';
+import { ALL, namesKind } from './states';
 
 /** Anything can be thrown, so a callback may name the type it expects, as in `Promise.catch`. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
@@ -74,7 +74,7 @@ function byPredicate(predicate: (error: unknown) => unknown): Finder {
 
 function byString(setting: string, text: string): Finder {
   if (text === ALL) return ({ error, kind }) => (isOrdinary(kind) ? [error] : undefined);
-  if (text === TASK_FAILED || text === TIMEOUT || text === RUNTIME) {
+  if (namesKind(text)) {
     return ({ error, kind }) => (kind === text ? [error] : undefined);
   }
   if (!text || text.startsWith('States.')) refuse(setting, 'a name or one of States', text);

@@ -4,7 +4,7 @@ import { isLimited } from '../policy';
 import { propertiesOf, snapshotInit } from './fetch-snapshot';
 import type { HttpCall } from './http-execution';
 import type { HttpSettings } from './options';
-import { type AnyResponse, ResponseError } from './response';
+import type { AnyResponse } from './response';
 import { isOneShot, isSafeToResend } from './write-safety';
 
 /** The next attempt of a request, as `beforeRetry` may change it. */
@@ -89,10 +89,6 @@ export class FetchCall implements HttpCall<Response> {
 
   responseIn(response: Response): Response {
     return response;
-  }
-
-  errorFor(response: AnyResponse): Error {
-    return new ResponseError(response);
   }
 
   isSafeToResend(failure: Failure, response: AnyResponse | undefined): boolean {

@@ -11,7 +11,7 @@ import { notify } from '../observe/events';
 import { isPlain } from '../policy';
 import { isTransient } from './network-errors';
 import type { HttpSettings } from './options';
-import { type AnyResponse, discard, keepAbortable, responseOf } from './response';
+import { type AnyResponse, discard, keepAbortable, ResponseError, responseOf } from './response';
 import { hintIn } from './retry-after';
 
 /** One request, as a client sends it. `T` is what the client resolves with. */
@@ -21,8 +21,8 @@ export interface HttpCall<T> {
   readonly signal: AbortSignal | undefined;
   send(context: AttemptContext): MaybeAsync<T>;
   responseIn(value: T): AnyResponse | undefined;
-  /** The error that stands for a resolved response with a failing status. */
-  errorFor(response: AnyResponse): Error;
+  /** The error that stands for a resolved response with a failing status, if not ours. */
+  errorFor?(response: AnyResponse): Error;
   isSafeToResend(failure: Failure, response: AnyResponse | undefined): boolean;
   /** Puts an error into the shape that this client's callbacks expect. */
   present?(error: unknown): unknown;
@@ -58,7 +58,7 @@ class HttpExecution<T> extends Execution<T> {
   }
 
   errorFor(response: AnyResponse): unknown {
-    return (this.standIn = this.call.errorFor(response));
+    return (this.standIn = this.call.errorFor?.(response) ?? new ResponseError(response));
   }
 
   protected override admit(): Stop | undefined {

@@ -2,7 +2,7 @@ import { saturate } from '../backoff/backoff';
 import { refuseNumber } from '../check';
 import { type AnyResponse, headerIn } from './response';
 
-const MONTHS = 'jan feb mar apr may jun jul aug sep oct nov dec';
+const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 
 // The three forms of RFC 9110. `Date.parse` would read the last as local time, and `1.5` as a date.
 const DATE_FORMS = [
@@ -24,7 +24,7 @@ function parseDate(text: string, now: number): number | undefined {
   const parts = DATE_FORMS.map((form) => form.exec(text)?.groups).find(Boolean);
   if (!parts) return undefined;
   const { day, month, year, time } = parts as DateParts;
-  const monthIndex = MONTHS.split(' ').indexOf(month.toLowerCase());
+  const monthIndex = MONTHS.indexOf(month.toLowerCase());
   const midnight = new Date(Date.UTC(fullYear(year, now), monthIndex, Number(day)));
   const timeOfDay = Date.parse(`1970-01-01T${time}Z`);
   // An impossible day, or an unknown month, rolls over into another month.

@@ -11,7 +11,7 @@ import {
   type HttpSettings,
   settingsFrom,
 } from './options';
-import { type AnyResponse, type HttpError, isResponse, ResponseError } from './response';
+import { type AnyResponse, type HttpError, isResponse } from './response';
 import { isOneShot } from './write-safety';
 
 /** The options of `withRetry`. */
@@ -36,10 +36,6 @@ class WrappedCall<T> implements HttpCall<T> {
     if (typeof value !== 'object' || !value) return undefined;
     const fromClient = 'bodyUsed' in value || ('config' in value && isResponse(value));
     return fromClient ? (value as unknown as AnyResponse) : undefined;
-  }
-
-  errorFor(response: AnyResponse): Error {
-    return new ResponseError(response);
   }
 
   isSafeToResend(failure: Failure, response: AnyResponse | undefined): boolean {

@@ -4,6 +4,7 @@ import { type AnyResponse, headerIn } from './response';
 
 /** What the safety rules need to know of an attempt that failed. */
 export interface SentRequest {
+  /** In upper case. */
   readonly method: string;
   readonly headers: object;
   readonly body: unknown;
@@ -26,7 +27,7 @@ export function isSafeToResend(
   safeMethods: readonly string[],
 ): boolean {
   if (isOneShot(request.body)) return false;
-  if (safeMethods.includes(request.method.toUpperCase())) return true;
+  if (safeMethods.includes(request.method)) return true;
   if (headerIn(request.headers, 'idempotency-key')) return true;
 
   // After a redirect, a refusal is the second request's: the first may have been applied.

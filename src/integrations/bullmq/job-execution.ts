@@ -1,4 +1,4 @@
-import { DelayedError, type Job, RateLimitError, UnrecoverableError } from 'bullmq';
+import { DelayedError, type Job, RATE_LIMIT_ERROR, UnrecoverableError } from 'bullmq';
 import { show } from '../../check';
 import type { RetryState } from '../../engine/decision';
 import { Execution, type Operation } from '../../engine/execution';
@@ -23,10 +23,8 @@ class Handover extends Stop {
 /** By name and message, which is how a worker tells them too. */
 function isControlFlow(thrown: unknown): boolean {
   const { name, message } = fieldsOf(thrown);
-  return CONTROL_FLOW_NAMES.includes(name) || message === RATE_LIMITED;
+  return CONTROL_FLOW_NAMES.includes(name) || message === RATE_LIMIT_ERROR;
 }
-
-const RATE_LIMITED = /* @__PURE__ */ (() => new RateLimitError().message)();
 
 /** Gives `target` the message and stack of a thrown value. BullMQ drops an empty message. */
 function describedAs<E extends Error>(target: E, thrown: unknown): E {
