@@ -5,14 +5,14 @@ import tseslint from 'typescript-eslint';
 
 /** From the bottom up. Each layer may import its own files and the layers before it. */
 const LAYERS = [
-  ['check', 'maybe-async'],
+  ['check', 'maybe-async', 'queue'],
   ['backoff', 'errors'],
   ['observe'],
-  ['overload'],
-  ['policy', 'rules'],
   ['engine'],
+  ['classifiers'],
+  ['overload'],
   ['executor'],
-  ['retry-functions', 'stream', 'http', 'workflow'],
+  ['retry-functions', 'failover', 'stream', 'http', 'workflow'],
   ['integrations'],
   ['index'],
 ];

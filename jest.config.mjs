@@ -1,11 +1,12 @@
-export default {
+import { readdirSync, readFileSync } from 'node:fs';
+
+export const base = {
   roots: ['<rootDir>/__tests__', '<rootDir>/src'],
   testMatch: ['**/*.test.ts'],
   testPathIgnorePatterns: ['/integration/'],
-  testTimeout: 30_000,
   moduleNameMapper: {
     '^retry-executor$': '<rootDir>/src/index.ts',
-    '^retry-executor/(http|workflow)$': '<rootDir>/src/$1',
+    '^retry-executor/(http|classifiers|workflow)$': '<rootDir>/src/$1',
     '^retry-executor/(.+)$': '<rootDir>/src/integrations/$1',
   },
   transform: {
@@ -15,4 +16,22 @@ export default {
   // is-network-error is ESM-only, so jest has to compile it too.
   transformIgnorePatterns: ['/node_modules/(?!is-network-error/)', '/dist/'],
   setupFilesAfterEnv: ['<rootDir>/__tests__/support/setup.ts'],
+};
+
+const tests = new URL('__tests__/', import.meta.url);
+const usingPlay = readdirSync(tests, { recursive: true })
+  .filter((path) => path.endsWith('.test.ts') && !path.startsWith('integration'))
+  .filter((path) => /\bplay\(/.test(readFileSync(new URL(path, tests), 'utf8')));
+
+export default {
+  testTimeout: 30_000,
+  projects: [
+    base,
+    {
+      ...base,
+      displayName: 'unwatched',
+      testMatch: usingPlay.map((path) => `<rootDir>/__tests__/${path}`),
+      globals: { UNWATCHED: true },
+    },
+  ],
 };

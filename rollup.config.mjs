@@ -6,6 +6,7 @@ import { dts } from 'rollup-plugin-dts';
 const input = {
   index: 'src/index.ts',
   http: 'src/http/index.ts',
+  classifiers: 'src/classifiers/index.ts',
   workflow: 'src/workflow/index.ts',
   otel: 'src/integrations/otel.ts',
   bullmq: 'src/integrations/bullmq/index.ts',

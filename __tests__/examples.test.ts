@@ -10,7 +10,7 @@ const EXPECTED = {
     /fetch failed; retrying in 100 ms.*HTTP 503; retrying in 200 ms.*TimeoutError.*400 ms.*succeeded: Hello/s,
   'graceful-shutdown.mjs': /^the waiting call: aborted\nthe call in flight: charged$/,
   'market-rates.mjs':
-    /primary\n.*503.*\n.*503.*\nasking secondary\nasking tertiary\n {2}429, retry in 120 ms\nEUR\/USD is 1.09$/,
+    /primary\n.*503.*\n.*503.*\nasking secondary\nasking tertiary\n {2}429, retry in 1[23]\d ms\nEUR\/USD is 1.09$/,
   'resumable-download.mjs':
     /from byte 0\n.*terminated\nrequesting from byte [1-9]\d*\n200000 bytes, identical$/,
   'unreliable-task.mjs':

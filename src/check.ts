@@ -53,9 +53,13 @@ export function checkTimeLimit(setting: string, value: number): number {
   return isNumber(value) && value > 0 ? value : refuseNumber(setting, 'a number > 0', value);
 }
 
-export function checkRetries(setting: string, value: number): number {
-  const valid = (Number.isInteger(value) && value >= 0) || value === Infinity;
-  return valid ? value : refuseNumber(setting, 'a whole number ≥ 0 or Infinity', value);
+export function checkCount(setting: string, value: number, min = 0): number {
+  const valid = (Number.isInteger(value) && value >= min) || value === Infinity;
+  return valid ? value : refuseNumber(setting, `a whole number ≥ ${min} or Infinity`, value);
+}
+
+export function checkBoolean(setting: string, value: boolean): boolean {
+  return typeof value === 'boolean' ? value : refuse(setting, 'true or false', value);
 }
 
 export function checkFunction<F>(setting: string, value: F): F {
@@ -95,7 +99,7 @@ export function checkOptions<T extends object>(
   if (typeof options !== 'object' || !options) refuse(setting, 'an object', options);
   for (const key in options) {
     // The first comparison settles `{ signal }`, which is checked on every call.
-    if (key !== known[0] && !known.includes(key)) {
+    if (key !== known[known.length - 1] && !known.includes(key)) {
       refuse(`${setting}.${key}`, `no options but ${known.join(', ')}`, options[key]);
     }
   }

@@ -7,19 +7,23 @@ import {
   checkFinite,
   checkFraction,
   checkFunction,
-  checkHas,
   checkName,
   checkOptions,
-  checkRetries,
+  checkCount,
   checkTimeLimit,
   checkWhole,
   refuse,
 } from './check';
-import { AttemptContext } from './engine/attempt-context';
-import { type CallOptions, signalIn } from './engine/call-options';
-import { Execution } from './engine/execution';
+import type { AttemptContext } from './engine/attempt-context';
+import type { Runner } from './engine/call';
+import { type CallOptions, checkCallOptions } from './engine/call-options';
+import { FunctionCall, type Operation } from './engine/function-call';
+import type { Gate } from './engine/gate';
+import { run } from './engine/loop';
 import { previewDelays } from './engine/preview';
-import { type Settled, SettledExecution } from './engine/settled-execution';
+import { type Settled, SettledCall } from './engine/settled-call';
+import type { Classifier } from './errors/classifier';
+import { isFinal } from './errors/failure';
 import {
   compileMatcher,
   isErrorClass,
@@ -28,7 +32,7 @@ import {
   type Thrown,
 } from './errors/matcher';
 import { ALL } from './errors/states';
-import { isThenable, type MaybeAsync } from './maybe-async';
+import type { MaybeAsync } from './maybe-async';
 import { ErrorChannel } from './observe/error-channel';
 import {
   checkObserver,
@@ -39,6 +43,9 @@ import {
   type SuccessEvent,
 } from './observe/events';
 import type { CircuitBreaker } from './overload/circuit-breaker';
+import type { Hedge } from './overload/hedge';
+import type { PerKey } from './overload/per-key';
+import type { Throttle } from './overload/throttle/throttle';
 import type { RetryBudget } from './overload/retry-budget';
 import {
   type CatchContext,
@@ -47,8 +54,8 @@ import {
   type HandlerContext,
   isPlain,
   type Policy,
-} from './policy';
-import { compileRules, type Rule } from './rules';
+} from './engine/policy';
+import { compileRules, type Rule } from './engine/rules';
 
 /** Says whether to retry an error. It may be async, to refresh a token for instance. */
 export type ErrorHandler<E = Thrown, Answer extends HandlerAnswer = HandlerAnswer> = (
@@ -66,7 +73,13 @@ export interface RulesOptions {
 }
 
 type ListKey =
-  'handlers' | 'filters' | 'comparators' | 'resultComparators' | 'catches' | 'observers';
+  | 'classifiers'
+  | 'handlers'
+  | 'filters'
+  | 'comparators'
+  | 'resultComparators'
+  | 'catches'
+  | 'observers';
 
 function derive<F>(from: Executor<unknown>, change: Partial<Policy>): Executor<F> {
   const policy = { ...from.policy, ...change };
@@ -87,6 +100,23 @@ function append<F, K extends ListKey>(
   item: Policy[K][number],
 ): Executor<F> {
   return derive(from, { [key]: [...from.policy[key], item] });
+}
+
+/** What a budget, a breaker, a throttle, a hedge and `perKey` all have. */
+interface Guard<Part> {
+  /** Gives the part that it plays as a `role`, or nothing if it is something else. */
+  partAs(role: string, setting: string): Part | undefined;
+}
+
+function partOf<Part>(setting: string, guard: unknown, role: string): Part {
+  return (
+    (guard as Partial<Guard<Part>>)?.partAs?.(role, setting) ?? refuse(setting, `a ${role}`, guard)
+  );
+}
+
+function withGate<F>(from: Executor<F>, gate: Gate): Executor<F> {
+  const others = from.policy.gates.filter(({ rank }) => rank !== gate.rank);
+  return derive(from, { gates: [...others, gate].sort((a, b) => a.rank - b.rank) });
 }
 
 function adjust<F>(from: Executor<F>, adjustment: modifiers.Adjustment): Executor<F> {
@@ -133,21 +163,8 @@ export class Executor<Fallback = never> {
     options?: CallOptions,
   ): Promise<Awaited<T> | Fallback> {
     checkFunction('execute', fn);
-    const signal = signalIn('execute: options', options);
-    type Result = Awaited<T> | Fallback;
-    if (!isPlain(this.base) || signal?.aborted) {
-      return new Execution<T, Result>(this.policy, fn, signal).run();
-    }
-
-    // Nothing watches or limits the first attempt, so the execution is made only if that fails.
-    const retry = (thrown: unknown): Promise<Result> =>
-      new Execution<T, Result>(this.policy, fn, signal, 1).loop(thrown);
-    try {
-      const result = fn(new AttemptContext(1, undefined, signal));
-      return isThenable(result) ? Promise.resolve(result).catch(retry) : Promise.resolve(result);
-    } catch (thrown) {
-      return retry(thrown);
-    }
+    const checked = checkCallOptions('execute: options', options);
+    return run(new FunctionCall(this, fn as Operation<Awaited<T>>, checked), isPlain(this.base));
   }
 
   /** Like `execute`, but never rejects: it resolves with a report of how the execution ended. */
@@ -156,8 +173,8 @@ export class Executor<Fallback = never> {
     options?: CallOptions,
   ): Promise<Settled<Awaited<T> | Fallback>> {
     checkFunction('executeSettled', fn);
-    const signal = signalIn('executeSettled: options', options);
-    return new SettledExecution(this.policy, fn, signal).run() as Promise<Settled<Awaited<T>>>;
+    const checked = checkCallOptions('executeSettled: options', options);
+    return new SettledCall(this, fn as Operation<Awaited<T>>, checked).settle();
   }
 
   /** Returns a retrying function with the same parameters and `this` as `fn`. */
@@ -178,7 +195,7 @@ export class Executor<Fallback = never> {
 
   /** Retries `retries` times, so makes one more attempt than that. 0 and `Infinity` are valid. */
   withRetries(retries: number): Executor<Fallback> {
-    return reschedule(this.base, checkRetries('withRetries', retries), this.backoff);
+    return reschedule(this.base, checkCount('withRetries', retries), this.backoff);
   }
 
   /** Starts no retry later than `ms` after the execution began. A running attempt is left alone. */
@@ -263,6 +280,14 @@ export class Executor<Fallback = never> {
     return derive(this, { random: () => checkFraction('withRandom', random()) });
   }
 
+  /**
+   * Lets `classifier` tell which errors are worth retrying, and how soon. They add up, and the first
+   * that answers wins. `retry-executor/classifiers` has those for HTTP, gRPC, Postgres and Redis.
+   */
+  withClassifier(classifier: Classifier): Executor<Fallback> {
+    return append(this, 'classifiers', checkFunction('withClassifier', classifier));
+  }
+
   /** Retries only errors that match. It adds up with other filters. */
   withError(matcher: Matcher): Executor<Fallback> {
     return append(this, 'filters', compileMatcher('withError', matcher));
@@ -299,7 +324,10 @@ export class Executor<Fallback = never> {
   withErrorHandler(...args: [ErrorHandler] | [Matcher, ErrorHandler]): Executor<Fallback> {
     const [matcher = ALL, handler] = args.length === 2 ? args : [ALL, args[0]];
     if (isErrorClass(handler)) refuse('withErrorHandler', 'a handler', handler);
-    const find = compileMatcher('withErrorHandler', matcher);
+    const matches = compileMatcher('withErrorHandler', matcher);
+    // Only a handler that names an error may retry one that a classifier has ruled out.
+    const find: typeof matches =
+      matcher === ALL ? (failure) => (isFinal(failure) ? undefined : matches(failure)) : matches;
     return append(this, 'handlers', { find, handle: checkFunction('withErrorHandler', handler) });
   }
 
@@ -331,14 +359,23 @@ export class Executor<Fallback = never> {
   }
 
   /** Retries only while the budget, which executors can share, allows it. */
-  withBudget(budget: RetryBudget): Executor<Fallback> {
-    return derive(this, { budget: checkHas('withBudget', budget, 'withdraw', 'a RetryBudget') });
+  withBudget(budget: RetryBudget | PerKey<RetryBudget>): Executor<Fallback> {
+    return withGate(this, partOf('withBudget', budget, 'RetryBudget'));
   }
 
   /** Rejects with `CircuitOpenError`, and runs nothing, while the breaker is open. */
-  withCircuitBreaker(breaker: CircuitBreaker): Executor<Fallback> {
-    checkHas('withCircuitBreaker', breaker, 'admit', 'a CircuitBreaker');
-    return derive(this, { breaker });
+  withCircuitBreaker(breaker: CircuitBreaker | PerKey<CircuitBreaker>): Executor<Fallback> {
+    return withGate(this, partOf('withCircuitBreaker', breaker, 'CircuitBreaker'));
+  }
+
+  /** Queues attempts in front of one service, and starts them no faster than it can take them. */
+  withThrottle(throttle: Throttle | PerKey<Throttle>): Executor<Fallback> {
+    return withGate(this, partOf('withThrottle', throttle, 'Throttle'));
+  }
+
+  /** Starts a second copy of an attempt that is slow, and takes the first to succeed. */
+  withHedge(hedge: Hedge | PerKey<Hedge>): Executor<Fallback> {
+    return derive(this, { runner: partOf<Runner>('withHedge', hedge, 'Hedge') });
   }
 
   /** Labels this executor's events. */
@@ -346,7 +383,7 @@ export class Executor<Fallback = never> {
     return derive(this, { name: checkName('withName', name) });
   }
 
-  /** Adds an object that has any of `onRetry`, `onSuccess` and `onGiveUp`. */
+  /** Adds an object that has any of `onRetry`, `onSuccess`, `onGiveUp` and `onHedge`. */
   withObserver(observer: Observer): Executor<Fallback> {
     return append(this, 'observers', checkObserver('withObserver', observer, OBSERVER_METHODS));
   }

@@ -1,7 +1,8 @@
 export { Executor, type ErrorHandler, type RulesOptions } from './executor';
-export type { CatchContext, HandlerAnswer, HandlerContext } from './policy';
-export type { Rule } from './rules';
+export type { CatchContext, HandlerAnswer, HandlerContext } from './engine/policy';
+export type { Rule } from './engine/rules';
 export type { MaybeAsync } from './maybe-async';
+export { failover, type FailoverOptions } from './failover';
 export { retryConstant, retryExponential, retryFibonacci } from './retry-functions';
 
 export { Backoff, type BackoffContext } from './backoff/backoff';
@@ -17,19 +18,28 @@ export {
 } from './backoff/strategies';
 
 export type { AttemptContext } from './engine/attempt-context';
-export type { CallOptions } from './engine/call-options';
-export type { Settled } from './engine/settled-execution';
+export type { CallOptions, SignalOption } from './engine/call-options';
+export type { Settled } from './engine/settled-call';
 
 export { CircuitOpenError } from './errors/circuit-open-error';
+export type { Classification, Classifier, Kind } from './errors/classifier';
 export { type ErrorOutput, toErrorOutput } from './errors/error-output';
 export { PermanentError, RetryableError } from './errors/markers';
 export { errorWhere, type Matcher, type Thrown } from './errors/matcher';
 export { States } from './errors/states';
+export { ThrottledError } from './errors/throttled-error';
 export { TimeoutError } from './errors/timeout-error';
 export { UnexpectedResultError } from './errors/unexpected-result-error';
 
 export type { ErrorChannel, ErrorEvent } from './observe/error-channel';
-export type { GiveUpEvent, Observer, RetryEvent, StopReason, SuccessEvent } from './observe/events';
+export type {
+  GiveUpEvent,
+  HedgeEvent,
+  Observer,
+  RetryEvent,
+  StopReason,
+  SuccessEvent,
+} from './observe/events';
 export { RetryStats, type RetryCounts } from './observe/retry-stats';
 
 export {
@@ -37,6 +47,14 @@ export {
   type CircuitBreakerOptions,
   type CircuitState,
 } from './overload/circuit-breaker';
+export { Hedge, type HedgeOptions } from './overload/hedge';
+export { type PerKey, perKey, type PerKeyOptions } from './overload/per-key';
+export {
+  Throttle,
+  type ThrottleOptions,
+  type ThrottleSnapshot,
+} from './overload/throttle/throttle';
 export { RetryBudget, type RetryBudgetOptions } from './overload/retry-budget';
 
-export { retryStream, type StreamSource } from './stream/retry-stream';
+export type { StreamSource } from './stream/cursor';
+export { retryStream } from './stream/retry-stream';

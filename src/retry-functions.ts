@@ -2,7 +2,7 @@ import type { Backoff } from './backoff/backoff';
 import { constant, exponentialDelayBackoff, fibonacciBackoff } from './backoff/strategies';
 import { checkFunction, checkPositive } from './check';
 import type { AttemptContext } from './engine/attempt-context';
-import { type CallOptions, signalIn } from './engine/call-options';
+import { type CallOptions, checkCallOptions } from './engine/call-options';
 import { RetryableError } from './errors/markers';
 import { Executor } from './executor';
 
@@ -18,7 +18,7 @@ function retryFunction(name: string, strategy: (base: number) => Backoff): Retry
   const [baseSetting, optionsSetting] = [`${name}: base`, `${name}: options`];
   return (base, fn, options) => {
     const executor = markedOnly.withBackoff(strategy(checkPositive(baseSetting, base)));
-    return executor.execute(checkFunction(name, fn), { signal: signalIn(optionsSetting, options) });
+    return executor.execute(checkFunction(name, fn), checkCallOptions(optionsSetting, options));
   };
 }
 

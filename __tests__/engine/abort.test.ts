@@ -87,7 +87,7 @@ test('a timeout after the abort rejects with the reason', async () => {
   expect(context.signal.reason).toBe(reason);
 });
 
-test('an attempt’s own signal follows the caller’s while it runs, and not after', async () => {
+test('an attempt’s own signal follows the caller’s while it runs, and through its result', async () => {
   const executor = quick().withTimeout(100);
   const heard = ({ signal }) =>
     new Promise((resolve) => (signal.onabort = () => resolve(signal.reason)));
@@ -97,12 +97,14 @@ test('an attempt’s own signal follows the caller’s while it runs, and not af
   });
 
   const controller = new AbortController();
-  const early = await executor.execute(async ({ signal }) => signal, { signal: controller.signal });
+  let done;
+  await executor.execute(async ({ signal }) => !!(done = signal), { signal: controller.signal });
   const context = await executor.execute(async (context) => context, { signal: controller.signal });
   const late = context.signal;
   expect(listenersOn(controller.signal)).toBe(0);
+  const early = await executor.execute(async ({ signal }) => signal, { signal: controller.signal });
   controller.abort();
-  expect([early.aborted, late.aborted]).toEqual([false, false]);
+  expect([done.aborted, early.aborted, late.aborted]).toEqual([false, true, true]);
 });
 
 test('10,000 waiting calls put one listener on a signal, and leave none', async () => {

@@ -213,9 +213,10 @@ describe.each(CLIENTS)('%s', (_, create) => {
       [{ 'Retry-After-Ms': '150ms' }, 100],
       [{ 'Retry-After': date.replace(':37', ':42'), Date: date }, 5000],
       [{ 'Retry-After': date, Date: 'broken' }, 100],
-      [{ 'Retry-After': '1.5' }, 100],
+      [{ 'Retry-After': '1.5' }, 1500],
     ])('%j makes the delay %d', async (headers, expected) => {
       const controller = new AbortController();
+      jest.spyOn(Math, 'random').mockReturnValue(0);
       const send = create({
         retryDelay: 100,
         onRetry: (_attempt, _error, delay) => controller.abort(delay),

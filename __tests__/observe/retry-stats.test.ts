@@ -23,6 +23,7 @@ test('counts by name, and a snapshot does not change afterwards', async () => {
       executions: 5,
       attempts: 10,
       retries: 5,
+      hedges: 0,
       successes: 2,
       recovered: 1,
       failures: 3,

@@ -122,7 +122,7 @@ test.each([
     'what only a handler stops',
     (e) => e.withRetries(1).withErrorHandler(() => 'stop'),
     alwaysThrows(down),
-    'open',
+    'closed',
   ],
   ['a marked error', (e) => e.withError('Busy'), alwaysThrows(new RetryableError('x')), 'open'],
   ['a timeout', (e) => e.withTimeout(5), never, 'open'],
@@ -145,18 +145,21 @@ test('a 404 takes a place in the window, and an abort does not', async () => {
   }
 });
 
-test('a slow predicate that answers after the call has ended starts no handler', async () => {
-  let answer;
-  const handler = jest.fn();
-  const executor = setUp().executor.withRetries(1).withDeadline(5).withErrorHandler(handler);
-  await play(
-    executor.withErrorComparator(() => new Promise((resolve) => (answer = resolve))),
-    alwaysThrows(down),
-  );
-  answer(true);
-  await jest.runAllTimersAsync();
-  expect(handler).not.toHaveBeenCalled();
-});
+test.each([
+  ['never answers', never],
+  ['throws', (error) => error.response.status >= 500],
+  ['rejects', async (error) => error.response.status >= 500],
+])(
+  'a comparator that %s, and that only the breaker asks, changes no outcome',
+  async (_, comparator) => {
+    const executor = setUp()
+      .executor.withRetries(1)
+      .withErrorHandler('ECONNRESET', () => 'retry')
+      .withErrorComparator(comparator);
+    const result = await play(executor, throwsInTurn(named('Error', { code: 'ECONNRESET' })));
+    expect(result).toMatchObject({ ok: true, attempts: 2, elapsed: 0 });
+  },
+);
 
 test('a deadline keeps the operation’s error as its cause while a predicate judges it', async () => {
   const judging = setUp()
@@ -182,7 +185,7 @@ describe('half-open', () => {
   test.each([
     ['success', 'closed'],
     ['failure', 'open'],
-    ['harmless', 'half-open'],
+    ['harmless', 'closed'],
     ['abort', 'half-open'],
   ])('of ten calls one runs, and its %s leaves it %s', async (outcome, state) => {
     const { breaker, start } = await halfOpen();
@@ -281,7 +284,7 @@ class Model {
     if (this.current === 'half-open') {
       this.places = this.places.filter((other) => other !== call);
       if (outcome === 'failure') return this.enter('open');
-      if (outcome === 'success') this.places.push({ passed: true });
+      if (outcome !== 'abort') this.places.push({ passed: true });
       if (this.places.filter(({ passed }) => passed).length >= this.probes) this.enter('closed');
     } else if (outcome !== 'abort') {
       const judged = (this.outcomes = [...this.outcomes, outcome].slice(-this.window));

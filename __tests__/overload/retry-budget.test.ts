@@ -79,7 +79,10 @@ test('no retry is granted that the last window does not allow', async () => {
       for (const [pause, failures] of calls) {
         jest.advanceTimersByTime(pause);
         executions.push(performance.now());
-        await executor.executeSettled(throwsInTurn(...Array(failures).fill(down)));
+        const { ok, attempts } = await executor.executeSettled(
+          throwsInTurn(...Array(failures).fill(down)),
+        );
+        if (ok && attempts > 1) retries.pop(); // refunded
       }
       expect(Math.max(0, ...excess)).toBeLessThan(1e-9);
     }),

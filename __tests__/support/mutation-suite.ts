@@ -6,7 +6,7 @@ fc.configureGlobal({ ...fc.readConfigureGlobal(), numRuns: 30 });
 describe.each([
   'check',
   'executor',
-  'rules',
+  'engine/rules',
   'backoff/backoff',
   'engine/abort',
   'engine/decision',

@@ -1,4 +1,4 @@
-import { Executor } from 'retry-executor';
+import { Executor, States } from 'retry-executor';
 
 /** An executor that retries at once. */
 export const quick = (retries = 2) => new Executor().withRetries(retries).withDelay(0);
@@ -32,13 +32,46 @@ export const rejection = (promise) =>
     (error) => error,
   );
 
-/** Runs one execution to its end on fake timers, and reports the delays it announced too. */
-export async function play(executor, fn, options?) {
-  if (!('clock' in setTimeout)) jest.useFakeTimers();
+function withListener(executor, fn, options) {
   const delays = [];
   const settled = executor.onRetry(({ delay }) => delays.push(delay)).executeSettled(fn, options);
+  return settled.then((report) => ({ ...report, delays }));
+}
+
+/** The same report from a plain `execute`, by means that leave the first attempt unwatched. */
+function withoutListener(executor, fn, options) {
+  const [began, errors, delays] = [Date.now(), [], []];
+  let [attempts, failedAt, stopReason] = [0, 0, undefined];
+  const observed = executor
+    .withErrorChannel()
+    .withCatch([States.ALL, States.Runtime, 'AbortError'], (_, context) => {
+      stopReason = context.stopReason;
+      throw context.error;
+    });
+  observed.errorChannel.subscribe((error) => errors.push(error) && (failedAt = Date.now()));
+  const counted = (context) => {
+    if (attempts++) delays.push(Date.now() - failedAt);
+    return fn(context);
+  };
+  const report = (fields) => ({ ...fields, attempts, elapsed: Date.now() - began, errors, delays });
+  return observed.execute(counted, options).then(
+    (value) => report({ ok: true, value }),
+    (error) => {
+      stopReason ??= options?.signal?.aborted ? 'aborted' : 'fault';
+      return report({ ok: false, error, stopReason });
+    },
+  );
+}
+
+/**
+ * Runs one execution to its end on fake timers, and reports its delays too. jest runs each file that
+ * uses this twice, so that its tests take the fast path as well as the watched one.
+ */
+export async function play(executor, fn, options?) {
+  if (!('clock' in setTimeout)) jest.useFakeTimers();
+  const report = (globalThis.UNWATCHED ? withoutListener : withListener)(executor, fn, options);
   await jest.runAllTimersAsync();
-  return { ...(await settled), delays };
+  return report;
 }
 
 export async function isRetried(executor, error) {

@@ -22,3 +22,11 @@ export function unwatchAbort(signal: AbortSignal | undefined, watcher: () => voi
     signal?.removeEventListener('abort', tellWatchers);
   }
 }
+
+let unexplained: Error | undefined;
+
+/** Why the signal aborted. React Native's signals do not say. */
+export function reasonOf({ reason }: { readonly reason: unknown }): unknown {
+  if (reason !== undefined) return reason;
+  return (unexplained ??= Object.assign(new Error('The call was aborted'), { name: 'AbortError' }));
+}

@@ -23,13 +23,21 @@ export class AttemptContext {
   readonly attempt: number;
   /** What the attempt before threw; `undefined` on the first. */
   readonly lastError: unknown;
+  /** Whether this is a second copy of a slow attempt. */
+  readonly hedged: boolean;
   /** @internal */
   private readonly source: Scope | AbortSignal | undefined;
 
   /** @internal */
-  constructor(attempt: number, lastError: unknown, source: Scope | AbortSignal | undefined) {
+  constructor(
+    attempt: number,
+    lastError: unknown,
+    source: Scope | AbortSignal | undefined,
+    hedged: boolean,
+  ) {
     this.attempt = attempt;
     this.lastError = lastError;
+    this.hedged = hedged;
     this.source = source;
   }
 
@@ -39,5 +47,11 @@ export class AttemptContext {
    */
   get signal(): AbortSignal {
     return this.source instanceof Scope ? this.source.signal : (this.source ?? idleSignal());
+  }
+
+  /** Milliseconds until this attempt's timeout or the deadline, and else `Infinity`. A getter too. */
+  get timeLeft(): number {
+    const endsAt = this.source instanceof Scope ? this.source.endsAt : Infinity;
+    return Math.max(Math.round(endsAt - performance.now()), 0);
   }
 }

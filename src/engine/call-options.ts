@@ -1,27 +1,38 @@
 import { checkOptions, refuse } from '../check';
 
-/** The options of one call. */
-export interface CallOptions {
+/** The option that ends a piece of work early. */
+export interface SignalOption {
   /** Ends a wait at once, tells an attempt in flight, and allows no further attempt. */
   readonly signal?: AbortSignal | null | undefined;
 }
 
-const CALL_KEYS = ['signal'];
-
-export function checkSignal(
-  setting: string,
-  signal: CallOptions['signal'],
-): AbortSignal | undefined {
-  if (signal === undefined || signal === null) return undefined;
-  return typeof signal.addEventListener === 'function'
-    ? signal
-    : refuse(`${setting}.signal`, 'an AbortSignal', signal);
+/** The options of one call. */
+export interface CallOptions extends SignalOption {
+  /** Names the service, host or tenant that is called, for `perKey` and for listeners. */
+  readonly key?: string | undefined;
+  /** Any value, which listeners and the error channel get in each event. */
+  readonly meta?: unknown;
 }
 
-export function signalIn(
+export const CALL_KEYS = ['key', 'meta', 'signal'];
+
+export const NO_OPTIONS: CallOptions = {};
+
+export function checkKey(setting: string, key: string): string {
+  return typeof key === 'string' ? key : refuse(setting, 'a string', key);
+}
+
+/** Checks the options of a call, which may have no keys but the `known` ones. */
+export function checkCallOptions(
   setting: string,
   options: CallOptions | undefined,
-): AbortSignal | undefined {
-  if (options === undefined) return undefined;
-  return checkSignal(setting, checkOptions(setting, options, CALL_KEYS).signal);
+  known: readonly string[] = CALL_KEYS,
+): CallOptions {
+  if (options === undefined) return NO_OPTIONS;
+  const { signal, key } = checkOptions(setting, options, known);
+  if (signal !== undefined && signal !== null && typeof signal.addEventListener !== 'function') {
+    refuse(`${setting}.signal`, 'an AbortSignal', signal);
+  }
+  if (key !== undefined && typeof key !== 'string') checkKey(`${setting}.key`, key);
+  return options;
 }

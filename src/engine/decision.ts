@@ -1,15 +1,18 @@
 import { saturate } from '../backoff/backoff';
 import type { LastingDraw } from '../backoff/modifiers';
 import { refuse } from '../check';
-import { isOrdinary } from '../errors/classify';
-import type { Failure } from '../errors/failure';
+import { isOrdinary } from '../errors/category';
+import { type Failure, isFinal } from '../errors/failure';
 import { findRoute } from '../errors/matcher';
 import { RUNTIME } from '../errors/states';
 import { andThen, anyAgrees, type MaybeAsync } from '../maybe-async';
-import type { HandlerAnswer, HandlerContext, Policy } from '../policy';
-import type { Scope } from './scope';
+import type { Attempt } from './attempt';
+import type { HandlerAnswer, HandlerContext, Policy } from './policy';
 
-type Handler = (context: HandlerContext) => MaybeAsync<HandlerAnswer>;
+// The one retry decision: whether a failure is worth retrying, and then when. It has no clock, no
+// timer and no signal, and is synchronous unless one of the user's callbacks is not.
+
+export type Handler = (context: HandlerContext) => MaybeAsync<HandlerAnswer>;
 
 /** How far a schedule has got. */
 export interface Progress {
@@ -32,110 +35,92 @@ export function newState(): RetryState {
   return { retries: 0, lastDelay: 0 };
 }
 
-/** The delay to wait, or the reason to stop. */
-export type Verdict = number | 'exhausted' | 'not-retryable' | 'out-of-time';
-
-/** What the decision needs from whoever asks it, since it has no clock or signal of its own. */
-export interface Asker {
-  readonly attempts: number;
-  elapsed(): number;
-  /** Gives an error handler its signal. */
-  openScope(): Scope;
-  /** Hears whether markers, rules and filters would retry the failure, whatever retries remain. */
-  judged(retryable: boolean): void;
+function ruleFor({ rules }: Policy, failure: Failure): number {
+  return (failure.rule ??= rules ? rules.findIndex(({ find }) => find(failure)) + 1 : 0);
 }
 
-function isRetryable(policy: Policy, failure: Failure, rule: number): MaybeAsync<boolean> {
+/** Whether rules and filters would retry the failure. */
+export function askFilters(policy: Policy, failure: Failure): MaybeAsync<boolean> {
   const { rules, filters, comparators } = policy;
+  if (isFinal(failure)) return false;
+  const rule = ruleFor(policy, failure);
   if (rule) return rules?.[rule - 1]?.retries !== 0;
   if (rules && policy.retries === undefined) return false;
-  if (failure.kind === RUNTIME && policy.panics) return true;
+  if (failure.category === RUNTIME && policy.panics) return true;
 
-  const ordinary = isOrdinary(failure.kind);
+  const ordinary = isOrdinary(failure.category);
   if (!filters.length && !comparators.length) return ordinary;
   return (
     filters.some((find) => find(failure)) || (ordinary && anyAgrees(comparators, failure.error))
   );
 }
 
+/**
+ * Whether a failure is worth retrying, whatever retries remain: by markers, the call's own test,
+ * `handlers`, rules and filters, in that order. Where a handler has the say, it gives the handler.
+ */
+export function judge<T>(
+  attempt: Attempt<T>,
+  failure: Failure,
+  handlers: Policy['handlers'],
+): MaybeAsync<boolean | Handler> {
+  const { call, execution } = attempt;
+  const byPolicy = (accepted: unknown): MaybeAsync<boolean | Handler> =>
+    !!accepted && (findRoute(handlers, failure) ?? askFilters(execution.policy, failure));
+  return (
+    failure.marked ??
+    failure.retryable ??
+    andThen(call.accepts ? (failure.accepted ??= call.accepts(failure, attempt)) : true, byPolicy)
+  );
+}
+
 /** Spends a retry of the schedule in force and returns its delay, or `null` if none is left. */
-function propose(policy: Policy, state: RetryState, error: unknown, rule: number): number | null {
+export function spendRetry(policy: Policy, state: RetryState, failure: Failure): number | null {
   const { rules, eachError, random } = policy;
+  const rule = ruleFor(policy, failure);
   const picked = rules && !eachError ? (state.picked ??= rule) : rule;
   const { retries = 1, backoff } = (picked && rules?.[picked - 1]) || policy;
-  const own = (rule && rules?.[rule - 1]) || policy;
   const progress = eachError && rule ? ((state.byRule ??= {})[rule] ??= newState()) : state;
-  if (progress.retries >= retries || own.retries === 0) return null;
+  const forbidden =
+    (rules?.[rule - 1] ?? policy).retries === 0 && (rule || !policy.retriesOverride);
+  if (forbidden || progress.retries >= (policy.retriesOverride ?? retries)) return null;
 
+  const { error } = failure;
   const context = { retryCount: ++progress.retries, lastDelay: progress.lastDelay, error, random };
   const delay = policy.shape(backoff, context, state);
   return delay === null ? null : (progress.lastDelay = Math.round(delay));
 }
 
-function withHint(delay: number, { retryAfter }: Failure): number {
-  return saturate(Math.ceil(Math.max(delay, retryAfter)));
+type Floors = Pick<Failure, 'hint' | 'markedDelay'>;
+
+/** The least that the server or a marker has asked us to wait, raised to a whole millisecond. */
+export function withFloor(delay: number, { hint, markedDelay }: Floors): number {
+  return saturate(Math.ceil(Math.max(delay, hint, markedDelay)));
 }
 
-function fitInTime({ maxDuration, deadline }: Policy, delay: number, asker: Asker): Verdict {
-  if ((maxDuration ?? deadline) === undefined) return delay;
-  const start = asker.elapsed() + delay;
-  return start > (maxDuration ?? Infinity) || start >= (deadline ?? Infinity)
-    ? 'out-of-time'
-    : delay;
+/** The delay that a handler's answer asks for, or `null` for `'stop'`. */
+export function delayIn(answer: HandlerAnswer, proposed: number): number | null {
+  if (answer === 'stop') return null;
+  const asked =
+    answer === 'retry' ? proposed : (Object(answer) as { retryAfter: number }).retryAfter;
+  return Number.isFinite(asked) && asked >= 0
+    ? asked
+    : refuse('withErrorHandler', "'retry', 'stop' or { retryAfter }", answer);
 }
 
-function consult(
-  handler: Handler,
-  delay: number,
-  policy: Policy,
-  failure: Failure,
-  asker: Asker,
-): MaybeAsync<Verdict> {
-  const scope = asker.openScope();
-  const answer = handler({
-    attempt: asker.attempts,
-    delay,
-    get signal() {
-      return scope.signal;
-    },
-  });
-  return andThen(answer, (answer): Verdict => {
-    if (answer === 'stop') return 'not-retryable';
-    const asked =
-      answer === 'retry' ? delay : (Object(answer) as { retryAfter: number }).retryAfter;
-    if (!(Number.isFinite(asked) && asked >= 0)) {
-      refuse('withErrorHandler', "'retry', 'stop' or { retryAfter }", answer);
-    }
-    return fitInTime(policy, withHint(asked, failure), asker);
-  });
-}
-
-/**
- * The one retry decision: markers, then handlers, then rules, then filters, and over all of them
- * the count and the time limits. It is synchronous unless one of the user's callbacks is not.
- */
-export function decide(
-  policy: Policy,
-  state: RetryState,
-  failure: Failure,
-  asker: Asker,
-): MaybeAsync<Verdict> {
-  const { marked } = failure;
-  const { rules, handlers } = policy;
-  const rule = rules ? rules.findIndex(({ find }) => find(failure)) + 1 : 0;
-  const handler = marked === undefined && handlers.length > 0 && findRoute(handlers, failure);
-  // Once a handler or a veto has the say, only a breaker still cares what the filters think.
-  const moot = (handler || failure.veto) && !policy.breaker;
-
-  return andThen(marked ?? (!moot && isRetryable(policy, failure, rule)), (retryable) => {
-    asker.judged(retryable);
-    if (failure.veto || !(retryable || handler)) return failure.veto ?? 'not-retryable';
-
-    const proposed = propose(policy, state, failure.error, rule);
-    if (proposed === null) return 'exhausted';
-    const delay = withHint(proposed, failure);
-    return handler
-      ? consult(handler, delay, policy, failure, asker)
-      : fitInTime(policy, delay, asker);
-  });
+/** The wait itself, or `null` if it would pass a time limit. */
+export function fitInTime(
+  { maxDuration, deadline, random }: Policy,
+  asked: number,
+  floors: Floors,
+  elapsed: number,
+): number | null {
+  const delay = withFloor(asked, floors);
+  const start = elapsed + delay;
+  if (start > maxDuration || start >= deadline) return null;
+  const { hint } = floors;
+  if (!hint) return delay;
+  // Callers who were told the same time must not all return together, nor be made too late by that.
+  const spread = Math.min(hint / 10, (Math.min(maxDuration, deadline) - start) / 2);
+  return saturate(Math.max(delay, Math.floor(hint + spread * random())));
 }

@@ -1,22 +1,21 @@
 import { Failure } from '../errors/failure';
-import type { Policy } from '../policy';
-import { type Asker, decide, newState } from './decision';
+import { askFilters, fitInTime, newState, spendRetry } from './decision';
+import type { Policy } from './policy';
 
 /** Asks the decision about a call that always fails at once with a plain `Error`. */
 export function previewDelays(policy: Policy, limit: number): number[] {
-  // Filters and handlers judge real errors and may have effects, so they are left out.
-  const unfiltered = { ...policy, handlers: [], filters: [], comparators: [] };
   const failure = new Failure(new Error());
   const state = newState();
   const delays: number[] = [];
-  let elapsed = 0;
-  const asker = { elapsed: () => elapsed, judged: () => {} } as unknown as Asker;
+  // Filters judge real errors and may have effects, so they are left out, as handlers are.
+  if (!askFilters({ ...policy, filters: [], comparators: [] }, failure)) return delays;
 
-  while (delays.length < limit) {
-    const verdict = decide(unfiltered, state, failure, asker);
-    if (typeof verdict !== 'number') break;
-    delays.push(verdict);
-    elapsed += verdict;
+  for (let elapsed = 0; delays.length < limit;) {
+    const proposed = spendRetry(policy, state, failure);
+    const delay = proposed === null ? null : fitInTime(policy, proposed, failure, elapsed);
+    if (delay === null) break;
+    delays.push(delay);
+    elapsed += delay;
   }
   return delays;
 }

@@ -1,4 +1,13 @@
-import { unwatchAbort, watchAbort } from './abort-watch';
+import { field, quietly } from '../errors/links';
+import { reasonOf, unwatchAbort, watchAbort } from './abort-watch';
+import { followWeakly } from './weak-follow';
+
+/** A caller may keep one part of a result, such as its body, and drop the rest. */
+function partsOf(result: object): unknown[] {
+  // A list may be huge, while a tuple is short.
+  const keys = 'length' in result ? [0, 1, 2, 3] : ['body', ...Object.keys(result)];
+  return keys.map((key) => field(result, key));
+}
 
 /**
  * A signal of its own for one piece of work, which follows the caller's until it is closed. An
@@ -6,25 +15,45 @@ import { unwatchAbort, watchAbort } from './abort-watch';
  */
 export class Scope {
   private controller: AbortController | undefined = undefined;
-  private follow: (() => void) | undefined = undefined;
+  private unlink: (() => void) | undefined = undefined;
+  private closed = false;
 
-  constructor(private parent: AbortSignal | undefined) {}
+  constructor(
+    private readonly parent: AbortSignal | undefined,
+    /** When a time limit will end the work, by `performance.now()`. */
+    public endsAt = Infinity,
+  ) {}
 
   get signal(): AbortSignal {
+    const { parent } = this;
     if (!this.controller) {
+      // Nothing but the caller can abort work that has ended, so the caller's signal will do.
+      if (parent && this.closed) return parent;
       this.controller = new AbortController();
-      watchAbort(this.parent, (this.follow = () => this.abort(this.parent?.reason)));
+      const follow = (): void => this.abort(undefined);
+      watchAbort(parent, follow);
+      this.unlink = () => unwatchAbort(parent, follow);
     }
     return this.controller.signal;
   }
 
+  /** The caller's reason comes before `reason`. */
   abort(reason: unknown): void {
-    (this.controller ??= new AbortController()).abort(reason);
+    const { parent } = this;
+    (this.controller ??= new AbortController()).abort(parent?.aborted ? reasonOf(parent) : reason);
   }
 
   close(): void {
-    if (this.follow) unwatchAbort(this.parent, this.follow);
-    // An aborted parent is kept, so that a signal first read after this still reports the abort.
-    if (!this.parent?.aborted) this.parent = undefined;
+    this.closed = true;
+    this.unlink?.();
+  }
+
+  /** Closes the scope, but lets the caller's abort through for as long as `result` is in use. */
+  closeAfter(result: unknown): void {
+    const { parent, controller } = this;
+    this.close();
+    if (!parent || !controller || Object(result) !== result) return;
+    const parts = quietly(() => partsOf(result as object)) ?? [];
+    this.unlink = followWeakly(parent, controller, [result, ...parts]);
   }
 }

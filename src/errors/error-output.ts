@@ -1,6 +1,6 @@
 import { show } from '../check';
-import { CANCELLED, kindOf } from './classify';
-import { fieldsOf } from './links';
+import { CANCELLED, categoryOf } from './category';
+import { field } from './links';
 import { TASK_FAILED } from './states';
 
 /** A registered symbol, so that a `WorkflowError` is known across copies and without its class. */
@@ -17,7 +17,8 @@ export interface ErrorOutput {
 }
 
 function describe(error: unknown): string {
-  const { name = 'Error', message } = fieldsOf(error);
+  const name = field(error, 'name') ?? 'Error';
+  const message = field(error, 'message');
   if (typeof name === 'string' && typeof message === 'string') return `${name}: ${message}`;
   return `Error: ${typeof error === 'string' ? error : show(error)}`;
 }
@@ -28,11 +29,11 @@ function describe(error: unknown): string {
  * @example executor.withCatch(States.ALL, toErrorOutput)
  */
 export function toErrorOutput(error: unknown): ErrorOutput {
-  const fields = fieldsOf(error) as { [WORKFLOW_MARK]?: true; type: string; details?: unknown };
-  const kind = kindOf(error);
+  const category = categoryOf(error);
+  const state = category === CANCELLED ? TASK_FAILED : category;
   return {
-    Error: fields[WORKFLOW_MARK] ? fields.type : kind === CANCELLED ? TASK_FAILED : kind,
+    Error: field(error, WORKFLOW_MARK) === true ? (field(error, 'type') as string) : state,
     Cause: describe(error),
-    Details: fields.details ?? null,
+    Details: field(error, 'details') ?? null,
   };
 }

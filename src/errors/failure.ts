@@ -1,33 +1,64 @@
-import { type Kind, kindOf } from './classify';
-import { linksOf } from './links';
-import { type Marker, RETRY_MARK } from './markers';
+import type { MaybeAsync } from '../maybe-async';
+import { type Category, categoryOf } from './category';
+import { categoryFor, type Classifier, classify, type Kind } from './classifier';
+import { causesOf, field, linksOf } from './links';
+import { isMarker, RETRY_MARK } from './markers';
 
 /** One thrown value, unwrapped and classified once for all who must judge it. */
 export class Failure {
+  readonly type = 'failed';
   readonly error: unknown;
-  readonly kind: Kind;
+  readonly category: Category;
+  /** What a classifier said, if any knew the error. */
+  readonly kind: Kind | undefined;
+  /** The server's floor under the next delay. */
+  hint: number;
   /** What a marker said: `true` for retryable, `false` for permanent. */
   marked: boolean | undefined = undefined;
-  /** A floor under the next delay, from a marker or a server. */
-  retryAfter = 0;
-  /** Set when no retry may follow, however retryable the error is. */
-  veto: 'not-retryable' | 'out-of-time' | undefined = undefined;
-  /** The error and all that it wraps; `linksIn` fills it when a matcher first asks. */
-  links: unknown[] | undefined = undefined;
+  /** A marker's floor under the next delay. Unlike a hint, it is not spread. */
+  markedDelay = 0;
+  /** Whether it is a result that a comparator wants polled again. */
+  polling = false;
+  /** Whether the deadline cut its attempt short. */
+  pastDeadline = false;
+  /** Whether a handler has answered `'stop'`. */
+  stoppedByHandler = false;
 
-  constructor(thrown: unknown) {
-    let marker = thrown as Marker | undefined;
-    while (marker?.[RETRY_MARK] !== undefined) {
-      this.marked ??= marker[RETRY_MARK];
-      this.retryAfter ||= marker.retryAfter ?? 0;
-      if (marker.cause === undefined) break;
-      marker = marker.cause as Marker;
+  // Answers that are worked out when first asked for, and then kept.
+  /** The error and all that it wraps. */
+  links: unknown[] | undefined = undefined;
+  /** The number of the first rule that matches it, or 0. */
+  rule: number | undefined = undefined;
+  /** Whether the call's own test would retry it. */
+  accepted: MaybeAsync<unknown> = undefined;
+  /** Whether it was judged retryable, where no handler had the say. */
+  retryable: boolean | undefined = undefined;
+
+  constructor(thrown: unknown, classifiers: readonly Classifier[] = []) {
+    let error = thrown;
+    if (isMarker(thrown)) {
+      this.marked = field(thrown, RETRY_MARK) as boolean;
+      for (error of causesOf(thrown)) {
+        if (!isMarker(error)) break;
+        this.markedDelay ||= (field(error, 'retryAfter') as number | undefined) ?? 0;
+      }
+      // A chain of causes ends before a falsy one, which can be thrown all the same.
+      const cause = isMarker(error) ? field(error, 'cause') : undefined;
+      if (cause !== undefined && !cause) error = cause;
     }
-    this.error = marker;
-    this.kind = kindOf(marker);
+    const classification = classify(classifiers, error);
+    this.error = error;
+    this.kind = classification?.kind;
+    this.category = this.kind ? categoryFor(this.kind) : categoryOf(error);
+    this.hint = classification?.retryAfter ?? 0;
   }
 }
 
 export function linksIn(failure: Failure): unknown[] {
   return (failure.links ??= linksOf(failure.error));
+}
+
+/** Whether a classifier has ruled out a retry, and the call's own test has not overruled it. */
+export function isFinal({ kind, accepted }: Failure): boolean {
+  return (kind === 'permanent' || kind === 'cancelled') && !accepted;
 }

@@ -1,40 +1,49 @@
-/** The properties that errors are told by. `instanceof` is false across realms. */
-export interface ErrorFields {
-  readonly name?: unknown;
-  readonly message?: unknown;
-  readonly stack?: unknown;
-  readonly code?: unknown;
-  readonly type?: unknown;
-  readonly cause?: unknown;
-  readonly errors?: unknown;
-  readonly isAxiosError?: unknown;
+/** Reads a property of anything that was thrown. A getter or a revoked proxy may throw in turn. */
+export function field(value: unknown, key: PropertyKey): unknown {
+  try {
+    return (value as Record<PropertyKey, unknown> | undefined)?.[key];
+  } catch {
+    return undefined;
+  }
 }
 
-/** Makes any thrown value safe to read properties from. */
-export function fieldsOf(error: unknown): ErrorFields {
-  return error ?? {};
+/** Gives `undefined` if `action` throws: for looking into, or closing, what is not ours. */
+export function quietly<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
 }
+
+/** A `cause` getter can make up a new error each time, which no test for a cycle would notice. */
+const MOST_LINKS = 100_000;
 
 /** The error and its `cause` chain, outermost first. */
 export function causesOf(error: unknown): unknown[] {
   const chain = [error];
-  // A cycle must sooner or later meet the link half-way back, and a `Set` costs far more.
-  for (let link = error; (link = fieldsOf(link).cause) && link !== chain[chain.length >> 1];) {
-    chain.push(link);
+  for (let link = field(error, 'cause'); link; link = field(link, 'cause')) {
+    // A cycle must sooner or later meet the link half-way back, and a `Set` costs far more.
+    if (link === chain[chain.length >> 1] || chain.push(link) > MOST_LINKS) break;
   }
   return chain;
+}
+
+/** The members of an `AggregateError`. */
+export function membersOf(error: unknown): unknown[] {
+  const errors = field(error, 'errors');
+  return quietly(() => Array.isArray(errors) && [...(errors as unknown[])]) || [];
 }
 
 /** The error and all that it wraps, through `cause` and `AggregateError.errors`. */
 export function linksOf(error: unknown): unknown[] {
   const chain = causesOf(error);
-  if (!chain.some((link) => fieldsOf(link).errors)) return chain;
+  if (!chain.some((link) => field(link, 'errors'))) return chain;
 
   const links = new Set(chain);
   for (const link of links) {
-    const { cause, errors } = fieldsOf(link);
-    if (cause) links.add(cause);
-    if (Array.isArray(errors)) errors.forEach((inner) => links.add(inner));
+    if (links.size > MOST_LINKS) break;
+    for (const inner of [field(link, 'cause'), ...membersOf(link)]) if (inner) links.add(inner);
   }
   return [...links];
 }

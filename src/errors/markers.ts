@@ -1,17 +1,15 @@
 import { checkFinite, checkOptions } from '../check';
-import { fieldsOf } from './links';
+import { field } from './links';
 
 /** A registered symbol, so that the ESM and the CommonJS copy know each other's markers. */
 export const RETRY_MARK: unique symbol = /* @__PURE__ */ Symbol.for('retry-executor.mark');
 
-export interface Marker {
-  readonly [RETRY_MARK]?: boolean;
-  readonly cause?: unknown;
-  readonly retryAfter?: number;
+export function isMarker(value: unknown): boolean {
+  return typeof field(value, RETRY_MARK) === 'boolean';
 }
 
 function mark(marker: Error, retryable: boolean): void {
-  const { message = marker.cause } = fieldsOf(marker.cause);
+  const message = field(marker.cause, 'message') ?? marker.cause;
   if (typeof message === 'string') marker.message = message;
   Object.defineProperty(marker, RETRY_MARK, { value: retryable });
 }

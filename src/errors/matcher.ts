@@ -1,9 +1,9 @@
 import { checkArray, checkFunction, refuse } from '../check';
 import { isThenable } from '../maybe-async';
-import { isOrdinary, ownKindOf } from './classify';
+import { isOrdinary, ownCategoryOf } from './category';
 import { type Failure, linksIn } from './failure';
-import { fieldsOf } from './links';
-import { ALL, namesKind } from './states';
+import { field, quietly } from './links';
+import { ALL, namesCategory } from './states';
 
 /** Anything can be thrown, so a callback may name the type it expects, as in `Promise.catch`. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
@@ -16,11 +16,11 @@ export interface ErrorPredicate<E = Thrown> {
 
 type ErrorClass = abstract new (...args: never[]) => Error;
 
-type SingleMatcher = ErrorClass | Error | string | ErrorPredicate;
+type SingleMatcher = ErrorClass | Error | string | number | ErrorPredicate;
 
 /**
  * An error class; an error instance; a string that is an error's `name`, `code` or `type`, or one
- * of `States`; `errorWhere(predicate)`; or an array of those. Matchers look through `cause` and
+ * of `States`; a number that is its `code` or HTTP status; `errorWhere(predicate)`; or an array of those. Matchers look through `cause` and
  * `AggregateError.errors`.
  */
 export type Matcher = SingleMatcher | readonly Matcher[];
@@ -65,42 +65,53 @@ function byLink(test: (link: unknown, failure: Failure) => unknown): Finder {
 }
 
 function byPredicate(predicate: (error: unknown) => unknown): Finder {
-  return byLink((link, { error, kind }) => {
-    const visible = isOrdinary(kind) && (link === error || isOrdinary(ownKindOf(link)));
+  return byLink((link, { error, category }) => {
+    const visible = isOrdinary(category) && (link === error || isOrdinary(ownCategoryOf(link)));
     const answer = visible && predicate(link);
     return isThenable(answer) ? refuse('errorWhere', 'a boolean', 'a promise') : answer;
   });
 }
 
 function byString(setting: string, text: string): Finder {
-  if (text === ALL) return ({ error, kind }) => (isOrdinary(kind) ? [error] : undefined);
-  if (namesKind(text)) {
-    return ({ error, kind }) => (kind === text ? [error] : undefined);
+  if (text === ALL) return ({ error, category }) => (isOrdinary(category) ? [error] : undefined);
+  if (namesCategory(text)) {
+    return ({ error, category }) => (category === text ? [error] : undefined);
   }
   if (!text || text.startsWith('States.')) refuse(setting, 'a name or one of States', text);
-  return byLink((link) => {
-    const { name, code, type } = fieldsOf(link);
-    return name === text || code === text || type === text;
-  });
+  return byLink(
+    (link) =>
+      field(link, 'name') === text || field(link, 'code') === text || field(link, 'type') === text,
+  );
+}
+
+/** gRPC's codes are numbers, as HTTP statuses are. */
+function byNumber(number: number): Finder {
+  return byLink((link) =>
+    [link, field(link, 'response')].some((holder) =>
+      ['code', 'status', 'statusCode'].some((key) => field(holder, key) === number),
+    ),
+  );
 }
 
 function compileSingle(setting: string, matcher: SingleMatcher): Finder {
+  if (Number.isInteger(matcher)) return byNumber(matcher as number);
   if (typeof matcher === 'string') return byString(setting, matcher);
   // `Error` names no panic or cancellation, so it must not catch one.
-  if (matcher === Error) return byPredicate((link) => fieldsOf(link).stack);
+  if (matcher === Error) return byPredicate((link) => field(link, 'stack'));
   if (isErrorClass(matcher)) {
     // Another realm has its own `TypeError`, so a built-in class also matches by name.
     const builtIn = Reflect.get(globalThis, matcher.name) === matcher;
     return byLink(
-      (link) => link instanceof matcher || (builtIn && fieldsOf(link).name === matcher.name),
+      (link) =>
+        quietly(() => link instanceof matcher) || (builtIn && field(link, 'name') === matcher.name),
     );
   }
   const { where, name, message } = Object(matcher) as Partial<Error & ErrorPredicate>;
   if (typeof where === 'function') return byPredicate(where);
   if (message === undefined) {
-    refuse(setting, 'an error class, an error, a string or errorWhere(…)', matcher);
+    refuse(setting, 'an error class, an error, a string, a code or errorWhere(…)', matcher);
   }
-  return byLink((link) => fieldsOf(link).name === name && fieldsOf(link).message === message);
+  return byLink((link) => field(link, 'name') === name && field(link, 'message') === message);
 }
 
 export function compileMatcher(setting: string, matcher: Matcher): Finder {

@@ -1,11 +1,12 @@
+import type { Attempt } from '../engine/attempt';
 import type { AttemptContext } from '../engine/attempt-context';
+import type { Execution } from '../engine/execution';
 import type { Failure } from '../errors/failure';
-import { isLimited } from '../policy';
-import { propertiesOf, snapshotInit } from './fetch-snapshot';
-import type { HttpCall } from './http-execution';
+import { ClientCall } from './client-call';
+import { snapshotInit } from './fetch-snapshot';
 import type { HttpSettings } from './options';
-import type { AnyResponse } from './response';
-import { isOneShot, isSafeToResend } from './write-safety';
+import { isRequest, RequestInput } from './request-input';
+import { isDirect, isOneShot, type SentRequest } from './write-safety';
 
 /** The next attempt of a request, as `beforeRetry` may change it. */
 export interface FetchRequest {
@@ -16,118 +17,119 @@ export interface FetchRequest {
 
 export type Fetch = (input: RequestInfo | URL, init?: RequestInit) => Promise<Response>;
 
-/** What a retry is sent from. */
-interface Resend extends FetchRequest {
-  body: BodyInit | null | undefined;
-  /** Holds a `Request`'s body until `prepare` has read it. */
-  unread?: Request | undefined;
+function signalOf(
+  input: RequestInfo | URL,
+  init: RequestInit | undefined,
+): AbortSignal | undefined {
+  if (init?.signal !== undefined) return init.signal ?? undefined;
+  return isRequest(input) ? input.signal : undefined;
 }
 
-function isRequest(input: RequestInfo | URL): input is Request {
-  return typeof input === 'object' && 'clone' in input;
-}
-
-/**
- * Moves a `Request`'s body into a new one, unless it was made from a stream. The standard forbids
- * `no-cors` for just those, and offers no other way to tell.
- */
-function unlessStreamed(request: Request): Request | undefined {
-  try {
-    return new Request(request, { method: 'POST', mode: 'no-cors' });
-  } catch {
-    return undefined;
-  }
-}
-
-export class FetchCall implements HttpCall<Response> {
-  readonly signal: AbortSignal | undefined;
-  private readonly url: string;
-  private readonly init: RequestInit | undefined;
+export class FetchCall extends ClientCall<Response, FetchRequest> {
+  readonly given: RequestInput | undefined;
+  private readonly firstUrl: string;
   private readonly snapshot: RequestInit | undefined;
-  private readonly spare: Request | undefined;
-  private resend: Resend | undefined = undefined;
+  /** What the next attempt is sent from, once anything has needed that. */
+  private next: FetchRequest | undefined = undefined;
 
   constructor(
-    readonly settings: HttpSettings,
+    settings: HttpSettings,
     private readonly fetch: Fetch,
     private readonly input: RequestInfo | URL,
-    init: RequestInit | undefined,
+    private readonly init: RequestInit | undefined,
   ) {
-    const request = isRequest(input) ? input : undefined;
-    this.signal = (init?.signal === undefined ? request?.signal : init.signal) ?? undefined;
-    this.url = request
-      ? request.url
-      : typeof input === 'string'
-        ? input
-        : (input as URL).toString();
+    super(settings, signalOf(input, init));
     this.snapshot = init ? snapshotInit(init) : undefined;
-    // Headers that came from an iterator have just been used up.
-    this.init = isOneShot(init?.headers) ? this.snapshot : init;
-    this.spare = request && (request.bodyUsed ? request : request.clone());
+    this.given = isRequest(input)
+      ? new RequestInput(input, (init?.body ?? null) !== null)
+      : undefined;
+    this.firstUrl =
+      typeof input === 'string' ? input : (this.given?.original.url ?? (input as URL).toString());
   }
 
   send(context: AttemptContext): Promise<Response> {
-    const { fetch } = this;
-    const limited = isLimited(this.settings.policy);
-    if (!this.resend && !limited) return fetch(this.input, this.init);
-    return this.sendCopy(limited ? context.signal : this.signal);
-  }
+    if (context.attempt > 1 || context.hedged) return this.sendAgain(context.signal);
+    const { fetch, input, init, given, snapshot, needsOwnSignal } = this;
+    // A gate may have held the request back, while its caller changed the arguments. And headers
+    // that came from an iterator were used up by the snapshot.
+    const asGiven =
+      !this.policy.gates.length &&
+      !given?.spare &&
+      !(init?.headers as Iterator<unknown> | undefined)?.next;
+    if (asGiven && !needsOwnSignal) return fetch(input, init);
 
-  private sendCopy(signal: AbortSignal | undefined): Promise<Response> {
-    const { fetch, input, resend, spare } = this;
-    const moved = resend && resend.url !== this.url;
-    const init: RequestInit = {
-      // Passing any init resets these two, and a new URL leaves the whole `Request` behind.
-      ...(spare && { referrer: spare.referrer, referrerPolicy: spare.referrerPolicy }),
-      ...(spare && moved && propertiesOf(spare)),
-      ...this.snapshot,
-      ...(resend && { headers: this.inCallersShape(resend.headers), body: resend.body }),
+    const signal = needsOwnSignal ? context.signal : this.signal;
+    return fetch(given?.sendable ?? this.firstUrl, {
+      ...given?.carriedOver(false),
+      ...snapshot,
       signal,
+    });
+  }
+
+  /** It always has a signal, which is what takes it past a fetch that memoises, as Next.js's does. */
+  private async sendAgain(signal: AbortSignal): Promise<Response> {
+    const { fetch, given, snapshot } = this;
+    const { url, headers } = this.request;
+    const moved = url !== this.firstUrl;
+    const body = given?.spare ? await given.readBody() : snapshot?.body;
+    return fetch(given && !moved ? given.sendable : url, {
+      ...given?.carriedOver(moved),
+      ...snapshot,
+      headers: this.inCallersShape(headers),
+      body,
+      signal,
+    });
+  }
+
+  async prepare({ lastError }: Execution<Response>): Promise<void> {
+    if (!this.settings.beforeRetry) return;
+    const request = { ...this.request };
+    await this.callBeforeRetry(request, lastError);
+    const url = String(request.url);
+    if (url !== this.firstUrl) this.given?.checkMovable(url, this.snapshot);
+    this.next = { url, method: this.request.method, headers: new Headers(request.headers) };
+  }
+
+  protected statusOf(response: Response): number {
+    return response.status;
+  }
+
+  protected get url(): string {
+    return this.next?.url ?? this.firstUrl;
+  }
+
+  protected get request(): FetchRequest {
+    const { firstUrl: url, snapshot, given, method } = this;
+    return (this.next ??= {
+      url,
+      method,
+      headers: new Headers(snapshot?.headers ?? given?.headers),
+    });
+  }
+
+  protected get sent(): SentRequest {
+    const { snapshot, given, next } = this;
+    const headers = next?.headers ?? snapshot?.headers ?? given?.headers ?? {};
+    return {
+      method: this.method,
+      headers: Array.isArray(headers) ? Object.fromEntries(headers) : headers,
+      oneShot: !!given?.isStreamed || isOneShot(snapshot?.body),
     };
-    return fetch(resend && (moved || !spare) ? resend.url : input, init);
   }
 
-  responseIn(response: Response): Response {
-    return response;
+  protected wasDirect(_: Failure, { value: response }: Attempt<Response>): boolean {
+    if (response) return isDirect(response, this.url);
+    return (this.snapshot?.redirect ?? this.given?.original.redirect ?? 'follow') !== 'follow';
   }
 
-  isSafeToResend(failure: Failure, response: AnyResponse | undefined): boolean {
-    const { method, headers, body } = (this.resend ??= this.firstResend());
-    const follows = (this.snapshot?.redirect ?? this.spare?.redirect ?? 'follow') === 'follow';
-    const direct = response ? !(response as Response).redirected : !follows;
-    const sent = { method, headers, body, direct };
-    return isSafeToResend(sent, failure, response, this.settings.methods);
-  }
-
-  async prepare(error: unknown): Promise<void> {
-    const resend = this.resend as Resend;
-    if (resend.unread) resend.body = await resend.unread.arrayBuffer();
-    resend.unread = undefined;
-
-    const { beforeRetry } = this.settings;
-    if (!beforeRetry) return;
-    const request = { url: resend.url, method: resend.method, headers: resend.headers };
-    await beforeRetry(request, error);
-    resend.url = String(request.url);
-    resend.headers = new Headers(request.headers);
+  private get method(): string {
+    return (this.snapshot?.method ?? this.given?.original.method ?? 'GET').toUpperCase();
   }
 
   /** A `fetch` that wraps another may spread the headers, which would empty a `Headers`. */
   private inCallersShape(headers: Headers): HeadersInit {
-    const given = this.snapshot?.headers;
-    if (given ? Array.isArray(given) : this.spare) return headers;
-    return given && !this.settings.beforeRetry ? given : Object.fromEntries(headers);
-  }
-
-  private firstResend(): Resend {
-    const { url, snapshot, spare } = this;
-    const method = (snapshot?.method ?? spare?.method ?? 'GET').toUpperCase();
-    const headers = new Headers(snapshot?.headers ?? spare?.headers);
-    const body = snapshot?.body;
-    const hasOwnBody = spare && spare.body !== null && method !== 'GET' && method !== 'HEAD';
-    if (!hasOwnBody || (body !== undefined && body !== null)) return { url, method, headers, body };
-
-    const unread = unlessStreamed(spare);
-    return { url, method, headers, body: unread ? undefined : spare.body, unread };
+    const own = this.snapshot?.headers;
+    if (own ? Array.isArray(own) : this.given) return headers;
+    return own && !this.settings.beforeRetry ? own : Object.fromEntries(headers);
   }
 }

@@ -1,7 +1,7 @@
 import { checkFunction } from '../check';
+import { run } from '../engine/loop';
 import { type Fetch, FetchCall, type FetchRequest } from './fetch-call';
-import { runHttp } from './http-execution';
-import { CLIENT_KEYS, type ClientRetryOptions, settingsFrom } from './options';
+import { type ClientRetryOptions, clientSettings } from './options';
 import type { HttpError } from './response';
 
 /** The options of `createRetryableFetch`. */
@@ -18,7 +18,7 @@ export interface FetchRetryOptions extends ClientRetryOptions<HttpError, FetchRe
  */
 export function createRetryableFetch(options: FetchRetryOptions = {}): typeof fetch {
   const place = 'createRetryableFetch: options';
-  const settings = settingsFrom(place, options, [...CLIENT_KEYS, 'fetch']);
+  const settings = clientSettings(place, options, ['fetch']);
   const given = options.fetch;
   if (given !== undefined) checkFunction(`${place}.fetch`, given);
   const original = globalThis.fetch;
@@ -27,7 +27,8 @@ export function createRetryableFetch(options: FetchRetryOptions = {}): typeof fe
     // The global is read for each call, as test tools replace it, and may have become this function.
     const send = given ?? (globalThis.fetch === retrying ? original : globalThis.fetch);
     try {
-      return runHttp(new FetchCall(settings, send, input, init));
+      const call = new FetchCall(settings, send, input, init);
+      return call.given?.spare ? run(call).finally(() => call.given?.close()) : run(call);
     } catch (error) {
       return Promise.reject(error);
     }

@@ -1,17 +1,19 @@
 import { exponential } from '../backoff/strategies';
 import {
   checkArray,
+  checkBoolean,
   checkCap,
   checkFinite,
   checkFunction,
   checkOptions,
-  checkRetries,
+  checkCount,
   refuse,
   refuseNumber,
 } from '../check';
+import { httpErrors } from '../classifiers/http-errors';
+import { DEFAULT_POLICY, type Policy, policyOf } from '../engine/policy';
 import type { Thrown } from '../errors/matcher';
 import type { Executor } from '../executor';
-import { DEFAULT_POLICY, type Policy, policyOf } from '../policy';
 
 /** The options of every HTTP interface. `E` is the error that callbacks are shown. */
 export interface HttpRetryOptions<E> {
@@ -23,10 +25,16 @@ export interface HttpRetryOptions<E> {
   readonly exponentialBackoff?: boolean | undefined;
   /** In place of the three above. Its filters and handlers can only narrow what is retried. */
   readonly executor?: Executor | undefined;
-  /** Default 408, 429, 500, 502, 503 and 504. Transient network errors are retried too. */
+  /**
+   * In place of 408, 429, 500, 502 to 504, 521 to 524, 529 and whatever else a server marks as a
+   * rate limit. Transient network errors are retried too.
+   */
   readonly retryableStatusCodes?: readonly number[] | undefined;
-  /** Replaces the test of status and network error, but not the safety rules. May be async. */
-  readonly shouldRetry?: ((error: E) => unknown) | undefined;
+  /**
+   * Replaces the test of status and network error, but not the safety rules. `attempt` is the one
+   * that failed, from 1. May be async.
+   */
+  readonly shouldRetry?: ((error: E, attempt: number) => unknown) | undefined;
   /** A listener, called before each delay. `attempt` is 1 for the first retry. */
   readonly onRetry?: ((attempt: number, error: E, delay: number) => unknown) | undefined;
   /** A server that asks for a longer wait than this ends retrying at once. Default 60,000. */
@@ -39,17 +47,22 @@ export interface ClientRetryOptions<E, R> extends HttpRetryOptions<E> {
   readonly methods?: readonly string[] | undefined;
   /** Awaited after the delay. It may change the next attempt's `headers` or `url`. */
   readonly beforeRetry?: ((request: R, error: E) => unknown) | undefined;
+  /** Names the service that a request goes to, for `perKey` and listeners. Default: its origin. */
+  readonly key?: ((request: R) => string) | undefined;
 }
 
 type AnyOptions = ClientRetryOptions<Thrown, Thrown>;
 
 /** Checked options, with the defaults filled in. */
-export interface HttpSettings extends Pick<AnyOptions, 'shouldRetry' | 'onRetry' | 'beforeRetry'> {
+export interface HttpSettings extends Pick<
+  AnyOptions,
+  'shouldRetry' | 'onRetry' | 'beforeRetry' | 'key'
+> {
   readonly policy: Policy;
   readonly retryDelay: number;
   readonly exponentialBackoff: boolean;
-  readonly statusCodes: readonly number[];
-  readonly maxRetryAfter: number;
+  /** Unset, the classifiers alone say which statuses are retried. */
+  readonly statusCodes: readonly number[] | undefined;
   readonly methods: readonly string[];
 }
 
@@ -64,18 +77,18 @@ export const HTTP_KEYS = [
   'maxRetryAfter',
 ];
 
-export const CLIENT_KEYS = [...HTTP_KEYS, 'methods', 'beforeRetry'];
+export const CLIENT_KEYS = [...HTTP_KEYS, 'methods', 'beforeRetry', 'key'];
 
 export const DEFAULT_SETTINGS: HttpSettings = {
-  policy: { ...DEFAULT_POLICY, retries: 3 },
+  policy: { ...DEFAULT_POLICY, retries: 3, classifiers: [httpErrors], maxHint: 60_000 },
   retryDelay: 1000,
   exponentialBackoff: false,
-  statusCodes: [408, 429, 500, 502, 503, 504],
-  maxRetryAfter: 60_000,
+  statusCodes: undefined,
   methods: ['GET', 'HEAD', 'OPTIONS', 'TRACE', 'PUT', 'DELETE', 'QUERY'],
   shouldRetry: undefined,
   onRetry: undefined,
   beforeRetry: undefined,
+  key: undefined,
 };
 
 function checkStatusCodes(setting: string, codes: readonly number[]): number[] {
@@ -94,45 +107,34 @@ function checkMethods(setting: string, methods: readonly string[]): string[] {
   );
 }
 
-function checkBoolean(setting: string, value: boolean): boolean {
-  return typeof value === 'boolean' ? value : refuse(setting, 'true or false', value);
+function checkExecutor(setting: string, executor: Executor): Policy {
+  const policy = policyOf(setting, executor);
+  return { ...policy, classifiers: [...policy.classifiers, httpErrors] };
 }
 
-/** Checks `options`, and lays them over `base`: the defaults, or a client's own settings. */
+/** Checks the values of the options that every interface has, and lays them over `base`. */
 export function settingsFrom(
   place: string,
-  options: AnyOptions,
-  known: readonly string[],
+  options: HttpRetryOptions<Thrown>,
   base: HttpSettings = DEFAULT_SETTINGS,
 ): HttpSettings {
-  checkOptions(place, options, known);
-  const read = <T, U>(
-    key: keyof AnyOptions,
-    value: T | undefined,
-    check: (setting: string, value: T) => U,
-  ): U | undefined => (value === undefined ? undefined : check(`${place}.${key}`, value));
-
-  const retries = read('maxRetries', options.maxRetries, checkRetries);
-  const delay = read('retryDelay', options.retryDelay, checkFinite);
-  const doubles = read('exponentialBackoff', options.exponentialBackoff, checkBoolean);
+  const retries = read(place, 'maxRetries', options.maxRetries, checkCount);
+  const delay = read(place, 'retryDelay', options.retryDelay, checkFinite);
+  const doubles = read(place, 'exponentialBackoff', options.exponentialBackoff, checkBoolean);
   const retryDelay = delay ?? base.retryDelay;
   const exponentialBackoff = doubles ?? base.exponentialBackoff;
+  const clash = options.executor && SCHEDULE_KEYS.find((key) => options[key] !== undefined);
+  if (clash) refuse(`${place}.${clash}`, 'nothing beside executor', options[clash]);
 
-  let policy = read('executor', options.executor, policyOf) ?? base.policy;
-  if ((retries ?? delay ?? doubles) !== undefined) {
-    const clash = options.executor && SCHEDULE_KEYS.find((key) => options[key] !== undefined);
-    if (clash) refuse(`${place}.${clash}`, 'nothing beside executor', options[clash]);
-    const keepsBackoff = (delay ?? doubles) === undefined;
-    policy = {
-      ...policy,
-      retries: retries ?? policy.retries,
-      backoff: keepsBackoff ? policy.backoff : exponential(retryDelay, exponentialBackoff ? 2 : 1),
-      // A request's own count must hold over the rules of its client's executor too.
-      rules: policy.rules?.map((rule) => ({
-        ...rule,
-        retries: rule.retries && (retries ?? rule.retries),
-      })),
-    };
+  const given = read(place, 'executor', options.executor, checkExecutor) ?? base.policy;
+  const policy = { ...given };
+  policy.retriesOverride = retries ?? given.retriesOverride;
+  policy.maxHint =
+    read(place, 'maxRetryAfter', options.maxRetryAfter, checkCap) ?? base.policy.maxHint;
+  if ((delay ?? doubles) !== undefined) {
+    const backoff = exponential(retryDelay, exponentialBackoff ? 2 : 1);
+    policy.backoff = backoff;
+    policy.rules = given.rules?.map((rule) => ({ ...rule, backoff }));
   }
 
   return {
@@ -140,12 +142,37 @@ export function settingsFrom(
     retryDelay,
     exponentialBackoff,
     statusCodes:
-      read('retryableStatusCodes', options.retryableStatusCodes, checkStatusCodes) ??
+      read(place, 'retryableStatusCodes', options.retryableStatusCodes, checkStatusCodes) ??
       base.statusCodes,
-    maxRetryAfter: read('maxRetryAfter', options.maxRetryAfter, checkCap) ?? base.maxRetryAfter,
-    methods: read('methods', options.methods, checkMethods) ?? base.methods,
-    shouldRetry: read('shouldRetry', options.shouldRetry, checkFunction) ?? base.shouldRetry,
-    onRetry: read('onRetry', options.onRetry, checkFunction) ?? base.onRetry,
-    beforeRetry: read('beforeRetry', options.beforeRetry, checkFunction) ?? base.beforeRetry,
+    methods: base.methods,
+    shouldRetry: read(place, 'shouldRetry', options.shouldRetry, checkFunction) ?? base.shouldRetry,
+    onRetry: read(place, 'onRetry', options.onRetry, checkFunction) ?? base.onRetry,
+    beforeRetry: base.beforeRetry,
+    key: base.key,
   };
+}
+
+/** The same for a client, which may have keys of its `own`. `base` may be that client's settings. */
+export function clientSettings(
+  place: string,
+  options: AnyOptions,
+  own: readonly string[] = [],
+  base: HttpSettings = DEFAULT_SETTINGS,
+): HttpSettings {
+  checkOptions(place, options, [...CLIENT_KEYS, ...own]);
+  return {
+    ...settingsFrom(place, options, base),
+    methods: read(place, 'methods', options.methods, checkMethods) ?? base.methods,
+    beforeRetry: read(place, 'beforeRetry', options.beforeRetry, checkFunction) ?? base.beforeRetry,
+    key: read(place, 'key', options.key, checkFunction) ?? base.key,
+  };
+}
+
+function read<T, U>(
+  place: string,
+  key: keyof AnyOptions,
+  value: T | undefined,
+  check: (setting: string, value: T) => U,
+): U | undefined {
+  return value === undefined ? undefined : check(`${place}.${key}`, value);
 }

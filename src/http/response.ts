@@ -1,5 +1,6 @@
-import { unwatchAbort, watchAbort } from '../engine/abort-watch';
+import { closeStream, type Stream } from '../engine/close-unread';
 import type { Scope } from '../engine/scope';
+import { field, quietly } from '../errors/links';
 
 /** What a fetch `Response` and an axios response have in common. */
 export interface AnyResponse {
@@ -16,76 +17,75 @@ export interface HttpError<R = Response> extends Error {
 /** Stands for a response that its client did not reject, but whose status is a failure. */
 export class ResponseError extends Error {
   override name = 'ResponseError';
-  readonly status: number;
 
-  constructor(readonly response: AnyResponse) {
-    super(`Request failed with status code ${response.status}`);
-    this.status = response.status;
+  constructor(
+    readonly response: unknown,
+    readonly status: number,
+  ) {
+    super(`Request failed with status code ${status}`);
   }
 }
 
-export function isResponse(value: unknown): value is AnyResponse {
-  const response = value as Partial<AnyResponse> | undefined;
-  return typeof response?.status === 'number' && !!response.headers;
+const isStream = (value: unknown): value is Stream =>
+  typeof (field(value, 'getReader') ?? field(value, 'pipe')) === 'function';
+
+/** The body, if that may still be arriving. Node's own response is its body. */
+function streamIn(response: unknown): Stream | undefined {
+  const body = field(response, 'body') ?? field(response, 'data') ?? response;
+  return isStream(body) && !body.destroyed ? body : undefined;
 }
 
-/** The response that an error carries. Some SDKs put the status and headers on the error itself. */
-export function responseOf(error: unknown): AnyResponse | undefined {
-  const response = (error as HttpError<unknown> | undefined)?.response;
-  return isResponse(response) ? response : isResponse(error) ? error : undefined;
+/** Closes a request body that is a stream, which a client leaves open when its request ends. */
+export function closeUpload(body: unknown): void {
+  if (isStream(body)) closeStream(body);
 }
 
-/** Reads `Headers`, `AxiosHeaders` or a plain object. `name` must be in lower case. */
-export function headerIn(headers: object, name: string): string | undefined {
-  const value: unknown =
-    'get' in headers && typeof headers.get === 'function'
-      ? (headers as Headers).get(name)
-      : Object.entries(headers).find(([key]) => key.toLowerCase() === name)?.[1];
-  return typeof value === 'string' || typeof value === 'number' ? String(value).trim() : undefined;
+/** A server that has answered may read no more, which would leave axios sending for ever. */
+export function endUpload(response: unknown): void {
+  const request = field(response, 'request');
+  if (field(request, 'writableFinished') !== false) return;
+  closeStream(request as Stream);
+  closeUpload(field(field(response, 'config'), 'data'));
 }
 
-/** A web stream or a Node stream. */
-interface Stream {
-  cancel?(): Promise<void>;
-  destroy?(): void;
-  once?(event: 'close', listener: () => void): void;
-}
-
-function streamIn(response: AnyResponse): Stream | undefined {
-  const { body, data } = response as { body?: Stream; data?: Stream };
-  const stream = body ?? data;
-  return typeof (stream?.cancel ?? stream?.destroy) === 'function' ? stream : undefined;
-}
-
-/** Frees the socket that an unread body holds. */
-export function discard(response: AnyResponse): void {
-  const stream = streamIn(response);
-  if (stream?.cancel) {
-    // Not awaited: it stays pending while a clone is unread, and rejects if a callback is reading.
-    stream.cancel().catch(() => {});
-  } else if (stream) {
-    stream.destroy?.();
-    // axios may have put a stream of its own in front, which does not pass the closing on.
-    (response as { request?: Stream }).request?.destroy?.();
-  }
-}
-
-const collected = /* @__PURE__ */ new FinalizationRegistry<() => void>((unlink) => unlink());
-
-function link(signal: AbortSignal, scope: Scope): () => void {
-  const follow = (): void => scope.abort(signal.reason);
-  watchAbort(signal, follow);
-  return () => unwatchAbort(signal, follow);
-}
+const clonesOf = /* @__PURE__ */ new WeakMap<object, Response[]>();
 
 /**
- * An attempt with a time limit was sent with a signal of its own. The caller's signal must go on
- * reaching that one for as long as the body can be read, which a web stream does not announce.
+ * Keeps the clones that callbacks make for as long as the response. Node 20 cancels a body when a
+ * clone of it is collected, and an unread clone holds the socket.
  */
-export function keepAbortable(response: AnyResponse, signal: AbortSignal, scope: Scope): void {
+export function trackClones(response: unknown, clones: Response[] = []): void {
+  const clone = field(response, 'clone') as Response['clone'] | undefined;
+  if (typeof clone !== 'function' || clonesOf.has(response as Response)) return;
+  clonesOf.set(response as Response, clones);
+  const value = (): Response => {
+    const copy = clone.call(response);
+    clones.push(copy);
+    trackClones(copy, clones);
+    return copy;
+  };
+  Reflect.defineProperty(response as Response, 'clone', {
+    value,
+    configurable: true,
+    writable: true,
+  });
+}
+
+/** Frees the socket that a response holds. */
+export function discard(response: unknown): void {
   const stream = streamIn(response);
+  endUpload(response);
   if (!stream) return;
-  const unlink = link(signal, scope);
-  if (stream.once) stream.once('close', unlink);
-  else collected.register(stream, unlink);
+  closeStream(stream);
+  for (const clone of clonesOf.get(response as Response) ?? []) closeUpload(clone.body);
+  // axios may have put a stream of its own in front, which does not pass the closing on.
+  if (stream.pipe) quietly(() => (field(response, 'request') as Stream).destroy());
+}
+
+/** Lets the caller's abort through `scope` for as long as the body can be read. */
+export function keepAbortable(response: unknown, scope: Scope): void {
+  const stream = streamIn(response);
+  if (!stream) return scope.close();
+  scope.closeAfter(response);
+  if (stream.pipe) stream.on('close', () => scope.close());
 }

@@ -1,9 +1,14 @@
 import { checkFunction } from '../check';
+import type { Attempt } from '../engine/attempt';
 import type { AttemptContext } from '../engine/attempt-context';
-import { type CallOptions, checkSignal } from '../engine/call-options';
+import { CALL_KEYS, type CallOptions, checkCallOptions } from '../engine/call-options';
+import type { Execution } from '../engine/execution';
+import type { Operation } from '../engine/function-call';
+import { run } from '../engine/loop';
 import type { Failure } from '../errors/failure';
+import { field, linksOf } from '../errors/links';
 import type { MaybeAsync } from '../maybe-async';
-import { type HttpCall, runHttp } from './http-execution';
+import { HttpCall } from './http-call';
 import {
   DEFAULT_SETTINGS,
   HTTP_KEYS,
@@ -11,46 +16,95 @@ import {
   type HttpSettings,
   settingsFrom,
 } from './options';
-import { type AnyResponse, type HttpError, isResponse } from './response';
+import { type AnyResponse, closeUpload, type HttpError } from './response';
 import { isOneShot } from './write-safety';
 
 /** The options of `withRetry`. */
 export interface WithRetryOptions<E = HttpError> extends HttpRetryOptions<E>, CallOptions {}
 
-const KEYS = [...HTTP_KEYS, 'signal'];
+const KEYS = [...HTTP_KEYS, ...CALL_KEYS];
 
-class WrappedCall<T> implements HttpCall<T> {
+/** Where clients show the body that they sent, on an error or a response. fetch does not. */
+const BODY_PATHS = [
+  ['config', 'data'], // axios, gaxios
+  ['config', 'body'], // gaxios
+  ['options', 'body'], // got, ky, ofetch
+  ['request', 'options', 'body'], // got's response
+  ['request', 'body'], // Octokit, Azure
+];
+
+function oneShotBodiesIn({ value, thrown }: Attempt<unknown>): unknown[] {
+  return [value, ...linksOf(thrown)].flatMap((link) =>
+    BODY_PATHS.flatMap((path) => {
+      const holder = path.slice(0, -1).reduce(field, link);
+      // A `Request` shows every body as a stream, whatever it was made from.
+      const body = field(holder, 'bodyUsed') === undefined && path.reduce(field, link);
+      return isOneShot(body) ? [body] : [];
+    }),
+  );
+}
+
+class WrappedCall<T> extends HttpCall<T> {
+  readonly key: string | undefined;
+  readonly meta: unknown;
+  /** Whether any attempt, even one that ended late, has shown a body that can be sent only once. */
+  private spent = false;
+  /** Whether the last attempt was cut short before it could show anything. */
+  private unheard = false;
+
   constructor(
-    readonly settings: HttpSettings,
-    readonly signal: AbortSignal | undefined,
-    private readonly fn: (context: AttemptContext) => MaybeAsync<T>,
-  ) {}
+    settings: HttpSettings,
+    private readonly operation: Operation<T>,
+    { signal, key, meta }: CallOptions,
+  ) {
+    super(settings, signal ?? undefined);
+    this.key = key;
+    this.meta = meta;
+  }
 
   send(context: AttemptContext): MaybeAsync<T> {
-    const { fn } = this;
-    return fn(context);
+    const { operation } = this;
+    return operation(context);
   }
 
-  /** A parsed body may have a `status` and `headers` too, but not a client's other properties. */
-  responseIn(value: T): AnyResponse | undefined {
+  /** A parsed body may have a status and `headers` too, but not a client's other properties. */
+  protected statusOf(value: T): number | undefined {
     if (typeof value !== 'object' || !value) return undefined;
-    const fromClient = 'bodyUsed' in value || ('config' in value && isResponse(value));
-    return fromClient ? (value as unknown as AnyResponse) : undefined;
+    const { status, statusCode } = value as { status?: unknown; statusCode?: unknown };
+    if (typeof status === 'number' && ('bodyUsed' in value || isFromAxios(value))) return status;
+    // undici's, and Node's own, which got's is.
+    return typeof statusCode === 'number' && 'trailers' in value ? statusCode : undefined;
   }
 
-  isSafeToResend(failure: Failure, response: AnyResponse | undefined): boolean {
-    return !this.isSpent(failure.error) && !this.isSpent(response);
+  canResend(_: Failure, attempt: Attempt<T>): boolean {
+    this.unheard = attempt.abandoned;
+    return !(this.spent ||= oneShotBodiesIn(attempt as Attempt<unknown>).length > 0);
   }
 
-  /** axios shows the body it sent on its errors and responses. fetch does not. */
-  isSpent(outcome: unknown): boolean {
-    return isOneShot((outcome as { config?: { data?: unknown } } | undefined)?.config?.data);
+  override discard(attempt: Attempt<T>): void {
+    const bodies = oneShotBodiesIn(attempt as Attempt<unknown>);
+    this.spent ||= bodies.length > 0;
+    bodies.forEach(closeUpload);
+    super.discard(attempt);
+  }
+
+  async prepare(execution: Execution<T>): Promise<false | void> {
+    // An attempt that we aborted needs a turn of the event loop to show what it has spent.
+    if (this.unheard) await execution.sleep(0);
+    execution.wakeUp();
+    if (this.spent) return false;
   }
 }
 
+function isFromAxios(value: object): boolean {
+  return (
+    'config' in value && ('headers' in value || 'data' in value) && !!field(value.config, 'headers')
+  );
+}
+
 /**
- * Retries one HTTP call, made with axios or fetch, whatever its method: wrapping it is the consent.
- * You get what the client gave for the last attempt.
+ * Retries one HTTP call, made with any client or SDK, whatever its method: wrapping it is the
+ * consent. You get what the client gave for the last attempt.
  *
  * @example await withRetry(({ signal }) => axios.get(url, { signal }), { maxRetries: 5 })
  */
@@ -60,6 +114,7 @@ export function withRetry<T, E = HttpError<T extends AnyResponse ? T : AnyRespon
 ): Promise<T> {
   checkFunction('withRetry', fn);
   const place = 'withRetry: options';
-  const settings = options === undefined ? DEFAULT_SETTINGS : settingsFrom(place, options, KEYS);
-  return runHttp(new WrappedCall(settings, checkSignal(place, options?.signal), fn));
+  const checked = checkCallOptions(place, options, KEYS);
+  const settings = options === undefined ? DEFAULT_SETTINGS : settingsFrom(place, options);
+  return run(new WrappedCall(settings, fn, checked));
 }

@@ -1,36 +1,70 @@
-import type { Failure } from '../errors/failure';
-import { neverConnected } from './network-errors';
-import { type AnyResponse, headerIn } from './response';
+import { wasNeverSent } from '../classifiers/network-errors';
+import { headerIn, replyAmong } from '../classifiers/reply';
+import { type Failure, linksIn } from '../errors/failure';
+import { field, quietly } from '../errors/links';
 
-/** What the safety rules need to know of an attempt that failed. */
+/** What the safety rules need to know of a request. */
 export interface SentRequest {
   /** In upper case. */
   readonly method: string;
   readonly headers: object;
-  readonly body: unknown;
-  /** False unless the client is known to have followed no redirect. */
-  readonly direct: boolean;
+  /** Whether its body can be sent only once. */
+  readonly oneShot: boolean;
+}
+
+/** Statuses by which a server says that it has not acted on the request. */
+const TURNED_AWAY = [401, 408, 425, 429];
+
+/** What a missing or mistaken value turns into as a header. */
+const NO_KEY = /^(|""|undefined|null|NaN|true|false|\[object .*\])$/;
+
+/** Only the platform's own `Blob` is known to give its bytes afresh each time. */
+function isFileLike(value: unknown): boolean {
+  const stream = field(value, 'stream');
+  return typeof stream === 'function' && stream !== field(globalThis.Blob?.prototype, 'stream');
 }
 
 /** A stream, a generator or the `form-data` package: a second send would be empty, or would hang. */
 export function isOneShot(body: unknown): boolean {
   if (typeof body !== 'object' || !body) return false;
-  const { pipe, getReader, next } = body as Record<string, unknown>;
-  return Symbol.asyncIterator in body || typeof (pipe ?? getReader ?? next) === 'function';
+  if (field(body, Symbol.toStringTag) === 'FormData') {
+    const parts = quietly(() => [...(body as FormData).values()]);
+    return parts?.some(isOneShot) ?? true;
+  }
+  const readers = [Symbol.asyncIterator, 'pipe', 'getReader', 'next'];
+  return isFileLike(body) || readers.some((key) => typeof field(body, key) === 'function');
 }
 
-/** Whether sending the request again can neither apply it twice nor send a different body. */
+/** Whether a response is known to be from the URL that was asked. A polyfill's does not say. */
+export function isDirect({ redirected, type, url }: Response, asked: string): boolean {
+  // One that a wrapper has rebuilt always denies a redirect, but may have kept its URL.
+  const rebuilt = type === 'default' && !!url;
+  return (
+    redirected === false &&
+    !(rebuilt && quietly(() => new URL(asked, url).href.split('#')[0]) !== url)
+  );
+}
+
+export function hasIdempotencyKey({ headers }: SentRequest): boolean {
+  return !NO_KEY.test(headerIn(headers, 'idempotency-key') ?? '');
+}
+
+/**
+ * Whether sending the request again can neither apply it twice nor send a different body. `direct`
+ * is false unless the client is known to have followed no redirect.
+ */
 export function isSafeToResend(
   request: SentRequest,
+  direct: boolean,
   failure: Failure,
-  response: AnyResponse | undefined,
   safeMethods: readonly string[],
 ): boolean {
-  if (isOneShot(request.body)) return false;
-  if (safeMethods.includes(request.method)) return true;
-  if (headerIn(request.headers, 'idempotency-key')) return true;
+  if (request.oneShot) return false;
+  if (safeMethods.includes(request.method) || hasIdempotencyKey(request)) return true;
 
   // After a redirect, a refusal is the second request's: the first may have been applied.
-  if (!request.direct) return false;
-  return response ? response.status === 408 || response.status === 429 : neverConnected(failure);
+  if (!direct || failure.polling) return false;
+  const links = linksIn(failure);
+  const reply = replyAmong(links);
+  return reply ? TURNED_AWAY.includes(reply.status) : wasNeverSent(links);
 }

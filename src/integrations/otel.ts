@@ -7,7 +7,8 @@ import {
   trace,
 } from '@opentelemetry/api';
 import { checkHas, checkOptions } from '../check';
-import { fieldsOf } from '../errors/links';
+import { replyIn } from '../classifiers/reply';
+import { field } from '../errors/links';
 import type { Observer } from '../observe/events';
 
 /** The options of `otelObserver`. */
@@ -21,6 +22,7 @@ interface Instruments {
   readonly executions: Counter;
   readonly attempts: Counter;
   readonly retries: Counter;
+  readonly hedges: Counter;
   readonly delay: Histogram;
 }
 
@@ -35,6 +37,7 @@ function instrumentsOf(provider: MeterProvider): Instruments {
     executions: counter('executions', '{execution}', 'Executions that have ended.'),
     attempts: counter('attempts', '{attempt}', 'Attempts of the executions that have ended.'),
     retries: counter('retries', '{retry}', 'Retries granted.'),
+    hedges: counter('hedges', '{hedge}', 'Second copies started of slow attempts.'),
     delay: meter.createHistogram('retry_executor.retry.delay', {
       unit: 's',
       description: 'The delay before a retry.',
@@ -47,11 +50,15 @@ function named(name: string | undefined): Attributes {
   return name === undefined ? {} : { 'retry_executor.name': name };
 }
 
-/** Only what reads as a class name passes: anything else could be data, and of any cardinality. */
+/** Only a status or a class name passes: anything else could be data, and of any cardinality. */
 function errorType(error: unknown): Attributes {
-  const { name } = fieldsOf(error);
+  const status = replyIn(error)?.status ?? 0;
+  if (status >= 400) return { 'error.type': String(status) };
+  // A class that sets no name of its own inherits `Error`.
+  const ownName = field(error, 'name');
+  const name = ownName === 'Error' ? field(field(error, 'constructor'), 'name') : ownName;
   const isClassName = typeof name === 'string' && /^[A-Z][A-Za-z0-9]{0,63}$/.test(name);
-  const isError = typeof fieldsOf(error).stack === 'string';
+  const isError = typeof field(error, 'stack') === 'string';
   return { 'error.type': isClassName && isError ? name : '_OTHER' };
 }
 
@@ -90,6 +97,12 @@ export function otelObserver(options: OtelObserverOptions = {}): Observer {
         'retry_executor.attempt': attempt,
         'retry_executor.retry.delay': delay / 1000,
       });
+    },
+    onHedge({ name, attempt }) {
+      instruments().hedges.add(1, named(name));
+      trace
+        .getActiveSpan()
+        ?.addEvent('retry_executor.hedge', { ...named(name), 'retry_executor.attempt': attempt });
     },
     onSuccess({ name, attempts }) {
       ended(attempts, { ...named(name), 'retry_executor.outcome': 'success' });

@@ -1,10 +1,9 @@
 import { checkFunction } from '../check';
-import { notify } from './events';
+import { Queue } from '../queue';
+import { type CallLabels, notify } from './events';
 
 /** Where an error on the channel came from. */
-export interface ErrorEvent {
-  /** The label given to `withName`. */
-  readonly name: string | undefined;
+export interface ErrorEvent extends CallLabels {
   /** The attempt that failed, from 1. */
   readonly attempt: number;
 }
@@ -18,7 +17,7 @@ export class ErrorChannel implements AsyncIterable<unknown> {
   readonly #capacity: number;
   /** Each reader's subscriber, under the function that ends its reading. */
   readonly #readers = new Map<() => void, Subscriber>();
-  readonly #backlog: unknown[] = [];
+  readonly #backlog = new Queue<unknown>();
   #closed = false;
 
   /** @internal */
@@ -40,7 +39,7 @@ export class ErrorChannel implements AsyncIterable<unknown> {
 
   /** Takes the errors that arrived while nobody was reading, oldest first. */
   drain(): unknown[] {
-    return this.#backlog.splice(0);
+    return Array.from({ length: this.#backlog.size }, () => this.#backlog.shift());
   }
 
   /** Carries no more errors, and ends each iterator after what it holds. */
@@ -51,12 +50,13 @@ export class ErrorChannel implements AsyncIterable<unknown> {
 
   /** Yields the buffered errors, and then each new one until the channel closes. */
   [Symbol.asyncIterator](): AsyncIterator<unknown> {
-    const held = this.drain();
-    const waiting: ((result: IteratorResult<unknown>) => void)[] = [];
+    const held = new Queue<unknown>();
+    for (const error of this.drain()) held.push(error);
+    const waiting = new Queue<(result: IteratorResult<unknown>) => void>();
     let ended = false;
     const deliver = (): void => {
-      while (waiting.length && (held.length || ended)) {
-        waiting.shift()?.({ done: !held.length, value: held.shift() });
+      while (waiting.size && (held.size || ended)) {
+        waiting.shift()?.({ done: !held.size, value: held.shift() });
       }
     };
     const end = this.#read(
@@ -80,7 +80,8 @@ export class ErrorChannel implements AsyncIterable<unknown> {
       return: () => {
         end();
         // What the last reader leaves unread is kept for the next one.
-        for (const error of held.splice(0)) {
+        while (held.size) {
+          const error = held.shift();
           if (!this.#readers.size) this.#hold(this.#backlog, error);
         }
         return Promise.resolve({ done: true, value: undefined });
@@ -97,8 +98,9 @@ export class ErrorChannel implements AsyncIterable<unknown> {
     return end;
   }
 
-  #hold(buffer: unknown[], error: unknown): void {
-    if (buffer.push(error) > this.#capacity) {
+  #hold(buffer: Queue<unknown>, error: unknown): void {
+    buffer.push(error);
+    if (buffer.size > this.#capacity) {
       buffer.shift();
       this.dropped++;
     }

@@ -3,11 +3,30 @@ import { isThenable } from '../maybe-async';
 
 /** Why an execution stopped without a success. */
 export type StopReason =
-  'exhausted' | 'not-retryable' | 'aborted' | 'out-of-time' | 'budget' | 'circuit-open' | 'fault';
+  | 'exhausted'
+  | 'not-retryable'
+  | 'aborted'
+  | 'out-of-time'
+  | 'budget'
+  | 'circuit-open'
+  | 'throttled'
+  | 'fault';
 
-interface ExecutionEvent {
+/** What tells one call's events from another's. */
+export interface CallLabels {
   /** The label given to `withName`. */
   readonly name: string | undefined;
+  /** The service, host or tenant that was called. */
+  readonly key: string | undefined;
+  /** Whatever the call was given as its `meta`. */
+  readonly meta: Meta;
+}
+
+/** A call's `meta` can be anything, so a listener may read it as it knows it to be. */
+// eslint-disable-next-line @typescript-eslint/no-explicit-any
+export type Meta = any;
+
+interface ExecutionEvent extends CallLabels {
   /** Milliseconds since the execution began. */
   readonly elapsed: number;
 }
@@ -32,14 +51,21 @@ export interface GiveUpEvent extends ExecutionEvent {
   readonly stopReason: StopReason;
 }
 
-/** Any of the three listeners. They are not awaited, and cannot change the outcome. */
+/** A second copy of a slow attempt has started. */
+export interface HedgeEvent extends ExecutionEvent {
+  /** The attempt that is copied, from 1. */
+  readonly attempt: number;
+}
+
+/** Any of these listeners. They are not awaited, and cannot change the outcome. */
 export interface Observer {
   onRetry?: ((event: RetryEvent) => unknown) | undefined;
   onSuccess?: ((event: SuccessEvent) => unknown) | undefined;
   onGiveUp?: ((event: GiveUpEvent) => unknown) | undefined;
+  onHedge?: ((event: HedgeEvent) => unknown) | undefined;
 }
 
-export const OBSERVER_METHODS = ['onRetry', 'onSuccess', 'onGiveUp'];
+export const OBSERVER_METHODS = ['onRetry', 'onSuccess', 'onGiveUp', 'onHedge'];
 
 /** An observer may hold state of its own, so only keys that look like listeners can be unknown. */
 export function checkObserver<O extends object>(setting: string, observer: O, known: string[]): O {

@@ -1,4 +1,11 @@
-import type { GiveUpEvent, Observer, RetryEvent, StopReason, SuccessEvent } from './events';
+import type {
+  GiveUpEvent,
+  HedgeEvent,
+  Observer,
+  RetryEvent,
+  StopReason,
+  SuccessEvent,
+} from './events';
 
 /** What has happened under one name. */
 export interface RetryCounts {
@@ -8,6 +15,8 @@ export interface RetryCounts {
   attempts: number;
   /** Retries granted, counted as their delay begins. */
   retries: number;
+  /** Second copies started of slow attempts. */
+  hedges: number;
   successes: number;
   /** The successes that needed a retry. */
   recovered: number;
@@ -34,6 +43,11 @@ export class RetryStats implements Observer {
     const counts = this.#countsFor(name);
     counts.retries++;
     counts.timeWaited += delay;
+  }
+
+  /** Counts a hedge. */
+  onHedge({ name }: HedgeEvent): void {
+    this.#countsFor(name).hedges++;
   }
 
   /** Counts a success. */
@@ -74,6 +88,7 @@ export class RetryStats implements Observer {
         executions: 0,
         attempts: 0,
         retries: 0,
+        hedges: 0,
         successes: 0,
         recovered: 0,
         failures: 0,

@@ -1,3 +1,5 @@
+import { askBackoff, type Backoff, checkBackoff } from '../backoff/backoff';
+import { constant } from '../backoff/strategies';
 import {
   checkFraction,
   checkFunction,
@@ -6,8 +8,13 @@ import {
   checkWhole,
   refuseNumber,
 } from '../check';
+import type { Applicant, Gate, Permit } from '../engine/gate';
+import { type Refusal, refusal } from '../engine/outcome';
 import { CircuitOpenError } from '../errors/circuit-open-error';
+import { isThenable } from '../maybe-async';
 import { notify } from '../observe/events';
+import { type Evidence, evidenceOf } from './evidence';
+import { BREAKER_RANK } from './guard';
 
 /** The options of a `CircuitBreaker`. */
 export interface CircuitBreakerOptions {
@@ -17,25 +24,27 @@ export interface CircuitBreakerOptions {
   readonly window?: number | undefined;
   /** How many attempts it must have seen before it can open; at most `window`. Default 10. */
   readonly minimumCalls?: number | undefined;
-  /** Milliseconds it stays open before it lets probes through. Default 10,000. */
-  readonly resetAfter?: number | undefined;
-  /** How many attempts it admits while half-open. All must succeed to close it. Default 1. */
+  /**
+   * Milliseconds it stays open before it lets probes through. Default 10,000. A `Backoff` is asked
+   * as it opens and again after each failed probe, and its `null` keeps the last wait.
+   */
+  readonly resetAfter?: number | Backoff | undefined;
+  /** How many attempts it admits while half-open. All must pass to close it. Default 1. */
   readonly probes?: number | undefined;
 }
 
 /** `'closed'` lets everything run, `'open'` nothing, and `'half-open'` only the probes. */
 export type CircuitState = 'closed' | 'open' | 'half-open';
 
-/** `'harmless'` is a failure that nobody would retry; `'abandoned'` says nothing at all. */
-export type Outcome = 'success' | 'failure' | 'harmless' | 'abandoned';
-
 /** Leave to run one attempt. It is void once the state has changed. */
-export interface Ticket {
+interface Ticket extends Permit {
   readonly epoch: number;
   readonly issuedAt: number;
 }
 
 type StateListener = (state: CircuitState, previous: CircuitState) => unknown;
+
+const DEFAULT_RESET_AFTER = 10_000;
 
 const OPTION_KEYS = ['failureRate', 'window', 'minimumCalls', 'resetAfter', 'probes'];
 
@@ -49,14 +58,17 @@ const OPTION_KEYS = ['failureRate', 'window', 'minimumCalls', 'resetAfter', 'pro
 export class CircuitBreaker {
   readonly #failureRate: number;
   readonly #minimumCalls: number;
-  readonly #resetAfter: number;
+  readonly #backoff: Backoff;
   readonly #probes: number;
   readonly #listeners = new Set<{ readonly listener: StateListener }>();
 
   #state: CircuitState = 'closed';
   /** Stands for the present state. While closed, every attempt shares it as its ticket. */
-  #term: Ticket = { epoch: 0, issuedAt: 0 };
+  #period: Ticket = this.#issue(0, 0);
   #isolated = false;
+  /** How often it has opened since it was last closed, and for how long it did the last time. */
+  #openings = 0;
+  #resetAfter = DEFAULT_RESET_AFTER;
 
   /** A ring of the latest attempts: 1 for a failure. */
   readonly #window: Uint8Array;
@@ -70,7 +82,7 @@ export class CircuitBreaker {
   constructor(options: CircuitBreakerOptions = {}) {
     checkOptions('CircuitBreaker: options', options, OPTION_KEYS);
     const { failureRate = 0.5, window = 100, minimumCalls = 10 } = options;
-    const { resetAfter = 10_000, probes = 1 } = options;
+    const { resetAfter = DEFAULT_RESET_AFTER, probes = 1 } = options;
     this.#failureRate = checkFraction('CircuitBreaker: failureRate', failureRate);
     checkPositive('CircuitBreaker: failureRate', failureRate);
     this.#window = new Uint8Array(checkWhole('CircuitBreaker: window', window, 1));
@@ -78,13 +90,16 @@ export class CircuitBreaker {
     if (minimumCalls > window) {
       refuseNumber('CircuitBreaker: minimumCalls', `at most window (${window})`, minimumCalls);
     }
-    this.#resetAfter = checkPositive('CircuitBreaker: resetAfter', resetAfter);
+    this.#backoff =
+      typeof resetAfter === 'object'
+        ? checkBackoff('CircuitBreaker: resetAfter', resetAfter)
+        : constant(checkPositive('CircuitBreaker: resetAfter', resetAfter));
     this.#probes = checkWhole('CircuitBreaker: probes', probes, 1);
   }
 
   /** The state now. */
   get state(): CircuitState {
-    if (this.#state === 'open' && !this.#isolated && this.#timeLeft(this.#term) <= 0) {
+    if (this.#state === 'open' && !this.#isolated && this.#timeLeft(this.#period) <= 0) {
       this.#enter('half-open');
     }
     return this.#state;
@@ -100,7 +115,7 @@ export class CircuitBreaker {
   /** Opens the breaker, and keeps it open until `reset()`. */
   isolate(): void {
     this.#isolated = true;
-    this.#enter('open');
+    this.#open(undefined);
   }
 
   /** Closes the breaker, and forgets every attempt so far. */
@@ -109,42 +124,78 @@ export class CircuitBreaker {
     this.#enter('closed');
   }
 
-  /** @internal Returns a ticket if an attempt may run now. */
-  admit(): Ticket | undefined {
+  /** @internal */
+  partAs(role: string): Gate | undefined {
+    return role === 'CircuitBreaker' ? this.#gate : undefined;
+  }
+
+  /** @internal */
+  isHoldingBack(): boolean {
+    return this.#closedFor() > 0;
+  }
+
+  readonly #gate: Gate = {
+    rank: BREAKER_RANK,
+    foresee: (applicant, delay) => {
+      // A running probe may close the breaker at any moment, so it rules out only the present.
+      const certain = this.#state === 'open' || (this.#state === 'half-open' && !delay);
+      return certain && this.#closedFor() > delay ? this.#refuse(applicant) : undefined;
+    },
+    enter: (attempt) => {
+      if (this.#state === 'closed') return this.#period;
+      if (attempt.hedged || this.#closedFor() > 0) return this.#refuse(attempt);
+      const probe = this.#issue(this.#period.epoch, performance.now());
+      this.#runningProbes.add(probe);
+      return probe;
+    },
+    closedFor: () => this.#closedFor(),
+    isProbing: () => this.state === 'half-open',
+  };
+
+  /** How long until an attempt may start, unless a probe ends first. */
+  #closedFor(): number {
     const { state } = this;
-    if (state !== 'half-open') return state === 'closed' ? this.#term : undefined;
+    if (state === 'closed') return 0;
+    if (state === 'open')
+      return this.#isolated ? Infinity : Math.max(this.#timeLeft(this.#period), 1e-3);
 
     for (const probe of this.#runningProbes) {
-      if (this.#timeLeft(probe) > 0) break;
+      const timeLeft = this.#timeLeft(probe);
+      const full = this.#runningProbes.size + this.#passedProbes >= this.#probes;
+      if (timeLeft > 0) return full ? timeLeft : 0;
       this.#runningProbes.delete(probe);
     }
-    if (this.#runningProbes.size + this.#passedProbes >= this.#probes) return undefined;
-    const probe = { epoch: this.#term.epoch, issuedAt: performance.now() };
-    this.#runningProbes.add(probe);
-    return probe;
+    return 0;
   }
 
-  /** @internal */
-  record(ticket: Ticket, outcome: Outcome): void {
-    if (ticket.epoch !== this.#term.epoch) return;
-    if (this.#state === 'half-open') this.#recordProbe(ticket, outcome);
-    else if (outcome !== 'abandoned') this.#recordCall(outcome === 'failure' ? 1 : 0);
+  #refuse({ execution: { lastError: cause } }: Applicant): Refusal {
+    const retryAfter = Math.ceil(this.#isolated ? this.#resetAfter : this.#closedFor());
+    const error = new CircuitOpenError(retryAfter, cause === undefined ? undefined : { cause });
+    return refusal('circuit-open', error, this.#state === 'open' ? retryAfter : 0);
   }
 
-  /** @internal Whether a retry after `delay` is sure to be refused. */
-  staysOpenFor(delay: number): boolean {
-    return this.state === 'open' && (this.#isolated || this.#timeLeft(this.#term) > delay);
+  #issue(epoch: number, issuedAt: number): Ticket {
+    const ticket: Ticket = {
+      type: 'permit',
+      epoch,
+      issuedAt,
+      onDecided: (outcome, attempt) => {
+        const error = outcome.type === 'done' ? undefined : outcome.error;
+        const evidence = evidenceOf(outcome, attempt);
+        if (!isThenable(evidence)) this.#record(ticket, evidence, error);
+        else evidence.then((evidence) => this.#record(ticket, evidence, error));
+      },
+    };
+    return ticket;
   }
 
-  /** @internal */
-  refusal(cause: unknown): CircuitOpenError {
-    const [awaited = this.#term] = this.#runningProbes;
-    const retryAfter = this.#isolated ? this.#resetAfter : this.#timeLeft(awaited);
-    const options = cause === undefined ? undefined : { cause };
-    return new CircuitOpenError(Math.max(Math.ceil(retryAfter), 0), options);
+  #record(ticket: Ticket, evidence: Evidence, error: unknown): void {
+    if (ticket.epoch !== this.#period.epoch) return;
+    if (this.#state === 'half-open') this.#recordProbe(ticket, evidence, error);
+    else if (evidence !== 'nothing') this.#recordCall(evidence === 'failure' ? 1 : 0, error);
   }
 
-  #recordCall(failed: number): void {
+  #recordCall(failed: number, error: unknown): void {
     const window = this.#window;
     const index = this.#calls % window.length;
     const evicted = this.#calls < window.length ? 0 : (window[index] ?? 0);
@@ -152,15 +203,25 @@ export class CircuitBreaker {
     this.#failures += failed - evicted;
     const judged = Math.min(++this.#calls, window.length);
     if (judged >= this.#minimumCalls && this.#failures / judged >= this.#failureRate) {
-      this.#enter('open');
+      this.#open(error);
     }
   }
 
   /** An overdue probe still counts, or a slow but healthy service could never close the breaker. */
-  #recordProbe(probe: Ticket, outcome: Outcome): void {
+  #recordProbe(probe: Ticket, evidence: Evidence, error: unknown): void {
     this.#runningProbes.delete(probe);
-    if (outcome === 'failure') this.#enter('open');
-    else if (outcome === 'success' && ++this.#passedProbes >= this.#probes) this.#enter('closed');
+    if (evidence === 'failure') this.#open(error);
+    else if (evidence === 'answer' && ++this.#passedProbes >= this.#probes) this.#enter('closed');
+  }
+
+  #open(error: unknown): void {
+    const lastDelay = this.#openings ? this.#resetAfter : 0;
+    const context = { retryCount: ++this.#openings, lastDelay, error, random: Math.random };
+    // A backoff at fault is reported as a listener is, since no one call is to blame.
+    notify([this.#backoff], (backoff) => {
+      this.#resetAfter = askBackoff(backoff, context) ?? this.#resetAfter;
+    });
+    this.#enter('open');
   }
 
   #timeLeft({ issuedAt }: Ticket): number {
@@ -170,7 +231,8 @@ export class CircuitBreaker {
   #enter(state: CircuitState): void {
     const previous = this.#state;
     this.#state = state;
-    this.#term = { epoch: this.#term.epoch + 1, issuedAt: performance.now() };
+    this.#period = this.#issue(this.#period.epoch + 1, performance.now());
+    if (state === 'closed') this.#openings = 0;
     this.#calls = this.#failures = this.#passedProbes = 0;
     this.#runningProbes.clear();
     if (state !== previous)

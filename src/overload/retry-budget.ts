@@ -1,4 +1,7 @@
 import { checkFraction, checkOptions, checkPositive, checkWhole } from '../check';
+import type { Gate, Permit } from '../engine/gate';
+import { refusal } from '../engine/outcome';
+import { BUDGET_RANK } from './guard';
 
 /** The options of a `RetryBudget`. */
 export interface RetryBudgetOptions {
@@ -21,13 +24,13 @@ const SLICES = 10;
 
 /**
  * Caps retries at a share of the traffic: within the window, all executors that share the budget
- * make at most `minRetries + ratio × executions` retries. First attempts always run.
+ * make at most `minRetries + ratio × executions` retries that are running or have failed. One that
+ * succeeds is refunded, and first attempts always run.
  *
  * @example new Executor().withRetries(3).withBudget(new RetryBudget({ ratio: 0.2 }))
  */
 export class RetryBudget {
-  /** @internal */
-  readonly window: number;
+  readonly #window: number;
   readonly #ratio: number;
   readonly #minRetries: number;
   /** The window's slices, and one more for the slice that is partly out of it. */
@@ -38,17 +41,52 @@ export class RetryBudget {
     const { ratio = 0.1, minRetries = 10, window = 10_000 } = options;
     this.#ratio = checkFraction('RetryBudget: ratio', ratio);
     this.#minRetries = checkWhole('RetryBudget: minRetries', minRetries, 0);
-    this.window = checkPositive('RetryBudget: window', window);
+    this.#window = checkPositive('RetryBudget: window', window);
   }
 
-  /** @internal Counts an execution. */
-  deposit(): void {
-    this.#current().executions++;
+  /** @internal */
+  partAs(role: string): Gate | undefined {
+    return role === 'RetryBudget' ? this.#gate : undefined;
   }
 
-  /** @internal Counts a retry, if one is allowed. */
-  withdraw(): boolean {
-    const current = this.#current();
+  /** @internal */
+  isHoldingBack(): boolean {
+    const { executions, retries } = this.#totals(this.#current());
+    return retries > 0 && !this.#allows(executions, retries);
+  }
+
+  readonly #gate: Gate = {
+    rank: BUDGET_RANK,
+    reserve: ({ execution, call }) => {
+      const current = this.#current();
+      // The recovery of a stream is an execution, though its first attempt passed no gate.
+      if (call.underway && execution.attempts === 1) current.executions++;
+      const { executions, retries } = this.#totals(current);
+      if (!this.#allows(executions, retries))
+        return refusal('budget', execution.lastError, this.#window);
+      return this.#withdraw(current);
+    },
+    enter: ({ execution }) => {
+      if (!execution.attempts) this.#current().executions++;
+      return undefined;
+    },
+  };
+
+  #withdraw(bucket: Bucket): Permit {
+    bucket.retries++;
+    return {
+      type: 'permit',
+      onEnd(outcome) {
+        if (outcome.type !== 'failed') bucket.retries--;
+      },
+    };
+  }
+
+  #allows(executions: number, retries: number): boolean {
+    return retries + 1 <= this.#minRetries + this.#ratio * executions;
+  }
+
+  #totals(current: Bucket): { executions: number; retries: number } {
     let executions = 0;
     let retries = 0;
     this.#buckets.forEach((bucket) => {
@@ -57,13 +95,11 @@ export class RetryBudget {
       if (age < SLICES) executions += bucket.executions;
       if (age <= SLICES) retries += bucket.retries;
     });
-    const allowed = retries + 1 <= this.#minRetries + this.#ratio * executions;
-    if (allowed) current.retries++;
-    return allowed;
+    return { executions, retries };
   }
 
   #current(): Bucket {
-    const slice = Math.floor((performance.now() * SLICES) / this.window);
+    const slice = Math.floor((performance.now() * SLICES) / this.#window);
     const index = slice % (SLICES + 1);
     const bucket = this.#buckets[index];
     if (bucket?.slice === slice) return bucket;

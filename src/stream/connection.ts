@@ -1,57 +1,76 @@
 import { refuse } from '../check';
 import { AttemptContext } from '../engine/attempt-context';
+import { closeStream, ignore, type Stream } from '../engine/close-unread';
 import { Scope } from '../engine/scope';
 import type { MaybeAsync } from '../maybe-async';
 
 /** What `open` and `resume` give: anything that `for await` takes, or a promise of it. */
 export type Items<T> = MaybeAsync<AsyncIterable<T> | Iterable<MaybeAsync<T>>>;
 
-interface NodeStream {
-  destroy?(): void;
-}
+export const END: IteratorReturnResult<undefined> = { done: true, value: undefined };
 
 async function* awaitEach<T>(items: Iterable<MaybeAsync<T>>): AsyncGenerator<T> {
   for (const item of items) yield await item;
 }
 
+/** A web stream's own iterator would wait for a stuck read before it cancelled anything. */
+function readerOf<T>(stream: ReadableStream<T>): AsyncIterator<T> {
+  const reader = stream.getReader();
+  return {
+    next: () => reader.read() as Promise<IteratorResult<T>>,
+    return: () =>
+      reader.cancel().then(
+        () => END,
+        () => END,
+      ),
+  };
+}
+
+function iteratorOf<T>(items: Awaited<Items<T>>): AsyncIterator<T> {
+  const methods = Object(items) as Partial<AsyncIterable<T> & Iterable<T> & ReadableStream<T>>;
+  if (methods.getReader) return readerOf(items as ReadableStream<T>);
+  if (!methods[Symbol.asyncIterator] && !methods[Symbol.iterator]) {
+    refuse('retryStream', 'an iterable from open and resume', items);
+  }
+  return methods[Symbol.asyncIterator]?.() ?? awaitEach(items as Iterable<T>);
+}
+
 /** One opening of a stream's source. Its signal outlives the attempt that opened it. */
 export class Connection<T> {
+  /** When the source handed over its iterable. */
+  openedAt = Infinity;
   private readonly scope: Scope;
   private iterator: AsyncIterator<T> | undefined = undefined;
-  private nodeStream: NodeStream | undefined = undefined;
+  private nodeStream: Stream | undefined = undefined;
   private dropped = false;
+  private endRead: ((end: typeof END) => void) | undefined = undefined;
 
   constructor(signal: AbortSignal | undefined) {
     this.scope = new Scope(signal);
   }
 
   /** Opens the source, and reads its first item. */
-  async open(
+  open(
     source: (context: AttemptContext) => Items<T>,
-    { attempt, lastError }: AttemptContext,
+    context: AttemptContext,
   ): Promise<IteratorResult<T>> {
-    const items = await source(new AttemptContext(attempt, lastError, this.scope));
-    const methods = Object(items) as Partial<AsyncIterable<T> & Iterable<T>>;
-    if (!methods[Symbol.asyncIterator] && !methods[Symbol.iterator]) {
-      refuse('retryStream', 'an iterable from open and resume', items);
-    }
-    if ('pipe' in methods) this.nodeStream = methods as NodeStream;
-    this.iterator = methods[Symbol.asyncIterator]?.() ?? awaitEach(items as Iterable<T>);
-    // A source that opens after its time limit has passed must still be closed.
-    if (this.dropped) await this.close();
-    return this.dropped ? { done: true, value: undefined } : this.next();
+    this.scope.endsAt = performance.now() + context.timeLeft;
+    const own = new AttemptContext(context.attempt, context.lastError, this.scope, false);
+    return this.untilDropped(this.firstItem(source, own));
   }
 
   next(): Promise<IteratorResult<T>> {
-    return (this.iterator as AsyncIterator<T>).next();
+    return this.untilDropped((this.iterator as AsyncIterator<T>).next());
   }
 
-  /** Closes a source that has failed. It may be stuck, so this neither waits nor throws. */
+  /** Closes a source that has failed or is stuck, and ends its read. It neither waits nor throws. */
   drop(error: unknown): void {
     this.dropped = true;
+    this.endRead?.(END);
+    // A Node stream's iterator closes nothing while it is unstarted, or stuck in a read.
+    if (this.nodeStream) closeStream(this.nodeStream);
     this.scope.abort(error);
-    this.scope.close();
-    this.close().catch(() => {});
+    this.close().catch(ignore);
   }
 
   /** Closes a source that the reader has left early, and then stops whatever it still has running. */
@@ -65,11 +84,29 @@ export class Connection<T> {
 
   async close(): Promise<void> {
     try {
-      // A Node stream's iterator closes nothing while it is unstarted, or stuck in a read.
-      if (this.dropped) this.nodeStream?.destroy?.();
       await this.iterator?.return?.();
     } finally {
       this.scope.close();
     }
+  }
+
+  private async firstItem(
+    source: (context: AttemptContext) => Items<T>,
+    context: AttemptContext,
+  ): Promise<IteratorResult<T>> {
+    const items = await source(context);
+    this.iterator = iteratorOf(items);
+    this.openedAt = performance.now();
+    if ('pipe' in Object(items)) this.nodeStream = items as unknown as Stream;
+    // A source that opens after it was given up must still be closed.
+    if (this.dropped) this.drop(undefined);
+    return this.dropped ? END : this.iterator.next();
+  }
+
+  private untilDropped(read: MaybeAsync<IteratorResult<T>>): Promise<IteratorResult<T>> {
+    return new Promise((resolve, reject) => {
+      this.endRead = resolve;
+      Promise.resolve(read).then(resolve, reject);
+    });
   }
 }

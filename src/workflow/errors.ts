@@ -1,6 +1,6 @@
 import { checkName, checkOptions, refuse } from '../check';
 import { toErrorOutput, WORKFLOW_MARK } from '../errors/error-output';
-import { namesKind } from '../errors/states';
+import { namesCategory } from '../errors/states';
 
 /**
  * An error that rules and catches match by its `type`. With a `States` string as its type, it is of
@@ -22,7 +22,7 @@ export class WorkflowError extends Error {
   ) {
     super(message, checkOptions('WorkflowError: options', options, ['cause', 'details']));
     this.type = checkName('WorkflowError: type', type);
-    if (type.startsWith('States.') && !namesKind(type)) {
+    if (type.startsWith('States.') && !namesCategory(type)) {
       refuse('WorkflowError: type', 'a name or one kind of failure', type);
     }
     this.details = options.details;

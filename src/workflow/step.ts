@@ -4,7 +4,7 @@ import type { ErrorOutput } from '../errors/error-output';
 import { compileMatcher, type Matcher } from '../errors/matcher';
 import type { Executor } from '../executor';
 import type { MaybeAsync } from '../maybe-async';
-import { compileRules, type Rule } from '../rules';
+import { compileRules, type Rule } from '../engine/rules';
 
 type Key<State> = keyof State & string;
 

@@ -1,5 +1,6 @@
 import { checkArray, checkName, checkOptions, checkWhole, refuse } from '../check';
-import { type CallOptions, signalIn } from '../engine/call-options';
+import { reasonOf } from '../engine/abort-watch';
+import { checkCallOptions, type SignalOption } from '../engine/call-options';
 import { toErrorOutput } from '../errors/error-output';
 import type { Thrown } from '../errors/matcher';
 import { Executor } from '../executor';
@@ -90,20 +91,22 @@ export class Workflow<State extends object = Record<string, Thrown>> {
    * Runs from the first step to one with no `next`, on a copy of `initial`. It rejects with
    * `WorkflowFailedError`, or on abort with `signal.reason`.
    */
-  run(initial: State = {} as State, options?: CallOptions): Promise<WorkflowResult<State>> {
+  run(initial: State = {} as State, options?: SignalOption): Promise<WorkflowResult<State>> {
     if (typeof initial !== 'object' || !initial || Array.isArray(initial)) {
       refuse('run', 'an object as the state', initial);
     }
-    return this.#route(copyState(initial), { signal: signalIn('run: options', options) });
+    const { signal } = checkCallOptions('run: options', options, ['signal']);
+    return this.#route(copyState(initial), { signal });
   }
 
-  async #route(state: State, options: CallOptions): Promise<WorkflowResult<State>> {
+  async #route(state: State, options: SignalOption): Promise<WorkflowResult<State>> {
+    const { signal } = options;
     const path: string[] = [];
     let step = this.#first;
     try {
       for (;;) {
         const { name, run, executor } = step;
-        options.signal?.throwIfAborted();
+        if (signal?.aborted) throw reasonOf(signal);
         if (path.length === this.#maxSteps) {
           throw new RangeError(`The run needs more than maxSteps (${this.#maxSteps}) steps`);
         }
@@ -116,7 +119,7 @@ export class Workflow<State extends object = Record<string, Thrown>> {
         step = this.#steps.get(next) ?? refuse('next', 'the name of a step', next);
       }
     } catch (error) {
-      if (options.signal?.aborted && error === options.signal.reason) throw error;
+      if (signal?.aborted && error === reasonOf(signal)) throw error;
       throw new WorkflowFailedError(step.name, state, path, error);
     }
   }

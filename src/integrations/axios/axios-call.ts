@@ -1,98 +1,113 @@
 import axios, { type AxiosError, type AxiosResponse, type InternalAxiosRequestConfig } from 'axios';
-import { unwatchAbort, watchAbort } from '../../engine/abort-watch';
+import type { Attempt } from '../../engine/attempt';
 import type { AttemptContext } from '../../engine/attempt-context';
+import type { Execution } from '../../engine/execution';
+import { run } from '../../engine/loop';
+import { Scope } from '../../engine/scope';
 import type { Failure } from '../../errors/failure';
-import { TimeoutError } from '../../errors/timeout-error';
-import { hasFailed, type HttpCall, runHttp } from '../../http/http-execution';
+import { field } from '../../errors/links';
+import { ClientCall } from '../../http/client-call';
 import type { HttpSettings } from '../../http/options';
-import type { AnyResponse } from '../../http/response';
-import { isSafeToResend } from '../../http/write-safety';
-import { isLimited } from '../../policy';
-import { wasDirect, watchingRedirects } from './redirects';
+import { closeUpload, keepAbortable } from '../../http/response';
+import { isOneShot, type SentRequest } from '../../http/write-safety';
+import { wasDirect, watchingFetch } from './redirects';
 
-class AxiosCall implements HttpCall<AxiosResponse> {
-  /** The response that callbacks are being shown, and its data as the adapter gave it. */
-  private shown: { response: AxiosResponse; raw: string } | undefined = undefined;
-  private sending = 0;
+type Config = InternalAxiosRequestConfig;
 
+const isAxiosError = (error: unknown): error is AxiosError => field(error, 'isAxiosError') === true;
+
+/** The data of responses that callbacks are being shown, as the adapter gave it. */
+const unparsed = /* @__PURE__ */ new WeakMap<object, string>();
+
+class AxiosCall extends ClientCall<AxiosResponse, Config> {
   constructor(
-    readonly settings: HttpSettings,
-    readonly signal: AbortSignal | undefined,
-    private readonly config: InternalAxiosRequestConfig,
-  ) {}
+    settings: HttpSettings,
+    signal: AbortSignal | undefined,
+    protected readonly request: Config,
+  ) {
+    super(settings, signal);
+  }
 
   send(context: AttemptContext): Promise<AxiosResponse> {
-    const { config, settings } = this;
-    const isWrite = !settings.methods.includes(this.method);
+    const { request: config, policy } = this;
+    const isRetry = context.attempt > 1 || context.hedged;
+    const watched = isRetry || !this.settings.methods.includes(this.method);
     const adapter = axios.getAdapter(
       config.adapter ?? axios.defaults.adapter,
-      isWrite ? { env: watchingRedirects(config.env) } : config,
+      watched ? { env: watchingFetch(config.env) } : config,
     );
-    const { attempt } = context;
-    this.sending = attempt;
-    const sent = isLimited(settings.policy) ? { ...config, signal: context.signal } : config;
-    return adapter(sent).then(
+    // An adapter may change what it is given: axios-mock-adapter deletes itself from it.
+    const copy = this.needsOwnSignal ? { ...config, signal: context.signal } : { ...config };
+    return adapter(copy).then(
       (response) => {
-        const inspected = hasFailed(settings, response) || settings.policy.resultComparators.length;
-        if (sent !== config) response.config = config;
-        if (inspected && attempt === this.sending) this.show(response);
+        response.config = config;
+        if (this.isFailure(response) || policy.resultComparators.length) this.show(response);
         return response;
       },
       (error: unknown) => {
-        if (!axios.isAxiosError(error)) throw error;
+        if (!isAxiosError(error)) throw error;
         error.config = config;
         if (error.response) error.response.config = config;
-        if (error.response && attempt === this.sending) this.show(error.response);
+        if (error.response) this.show(error.response);
         throw error;
       },
     );
   }
 
-  responseIn(response: AxiosResponse): AnyResponse {
-    return response;
-  }
-
-  errorFor(failed: AnyResponse): Error {
-    const response = failed as AxiosResponse;
+  override errorFor(response: AxiosResponse): Error {
     const { status } = response;
     const code = status >= 400 && status < 500 ? 'ERR_BAD_REQUEST' : 'ERR_BAD_RESPONSE';
     const message = `Request failed with status code ${status}`;
-    return new axios.AxiosError(message, code, this.config, response.request, response);
+    return new axios.AxiosError(message, code, this.request, response.request, response);
   }
 
-  isSafeToResend(failure: Failure, response: AnyResponse | undefined): boolean {
-    const { config, method } = this;
-    const direct = wasDirect(config, (failure.error as AxiosError | undefined)?.request);
-    const sent = { method, headers: config.headers, body: config.data as unknown, direct };
-    return isSafeToResend(sent, failure, response, this.settings.methods);
+  prepare({ lastError }: Execution<AxiosResponse>): Promise<void> {
+    return this.callBeforeRetry(this.request, lastError);
   }
 
-  present(error: unknown): AxiosError {
-    if (axios.isAxiosError(error)) return error;
-    const code = error instanceof TimeoutError ? 'ETIMEDOUT' : undefined;
-    return axios.AxiosError.from(Object(error) as Error, code, this.config);
+  override discard(attempt: Attempt<AxiosResponse>): void {
+    super.discard(attempt);
+    closeUpload(this.request.data);
   }
 
-  prepare(error: unknown): unknown {
-    return this.settings.beforeRetry?.(this.config, error);
+  protected statusOf(response: AxiosResponse): number {
+    return response.status;
   }
 
-  /** Hands the last response back as the adapter gave it, for the transforms to run on. */
-  finish(): void {
-    if (this.shown) this.shown.response.data = this.shown.raw;
+  protected override present(error: unknown): AxiosError {
+    if (isAxiosError(error)) return error;
+    const code = field(error, 'name') === 'TimeoutError' ? 'ETIMEDOUT' : undefined;
+    return axios.AxiosError.from(Object(error) as Error, code, this.request);
+  }
+
+  protected get url(): string {
+    const { url, baseURL, allowAbsoluteUrls } = this.request;
+    return new axios.Axios({}).getUri({ url, baseURL, allowAbsoluteUrls }) ?? '';
+  }
+
+  protected get sent(): SentRequest {
+    return {
+      method: this.method,
+      headers: this.request.headers,
+      oneShot: isOneShot(this.request.data),
+    };
+  }
+
+  protected wasDirect({ error }: Failure): boolean {
+    return wasDirect(this.request, field(error, 'request'));
   }
 
   private get method(): string {
-    return (this.config.method ?? 'get').toUpperCase();
+    return (this.request.method ?? 'get').toUpperCase();
   }
 
   /** Transforms have not run yet at the adapter, and callbacks expect JSON to be parsed. */
   private show(response: AxiosResponse): void {
     const raw: unknown = response.data;
-    if (typeof raw !== 'string' || (this.config.responseType ?? 'json') !== 'json') return;
-    this.shown = { response, raw };
+    if (typeof raw !== 'string' || (this.request.responseType ?? 'json') !== 'json') return;
     try {
       response.data = JSON.parse(raw) as unknown;
+      unparsed.set(response, raw);
     } catch {
       // Like axios, leave text that is no JSON as it is.
     }
@@ -100,27 +115,26 @@ class AxiosCall implements HttpCall<AxiosResponse> {
 }
 
 export async function sendWithRetries(
-  config: InternalAxiosRequestConfig,
+  config: Config,
   settings: HttpSettings,
 ): Promise<AxiosResponse> {
   const { cancelToken } = config;
   const signal = (config.signal ?? undefined) as AbortSignal | undefined;
   // The loop obeys one signal, so the older `cancelToken` is folded into one with the caller's.
-  const controller = cancelToken && new AbortController();
-  const abort = (): void => controller?.abort(cancelToken?.reason ?? signal?.reason);
-  if (cancelToken) {
-    cancelToken.subscribe(abort);
-    watchAbort(signal, abort);
-  }
+  const either = cancelToken && new Scope(signal);
+  const cancel = (): void => either?.abort(cancelToken?.reason);
+  cancelToken?.subscribe(cancel);
 
-  const call = new AxiosCall(settings, controller?.signal ?? signal, config);
+  let response: AxiosResponse | undefined;
   try {
-    return await runHttp(call);
+    return (response = await run(new AxiosCall(settings, either?.signal ?? signal, config)));
+  } catch (error) {
+    if (isAxiosError(error)) response = error.response;
+    throw error;
   } finally {
-    call.finish();
-    if (cancelToken) {
-      cancelToken.unsubscribe(abort);
-      unwatchAbort(signal, abort);
-    }
+    // The transforms must get the last response as the adapter gave it.
+    if (response && unparsed.has(response)) response.data = unparsed.get(response);
+    cancelToken?.unsubscribe(cancel);
+    if (either) keepAbortable(response, either);
   }
 }

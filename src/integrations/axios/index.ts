@@ -9,9 +9,10 @@ import {
   CLIENT_KEYS,
   type ClientRetryOptions,
   type HttpSettings,
-  settingsFrom,
+  clientSettings,
 } from '../../http/options';
 import { sendWithRetries } from './axios-call';
+import { interceptLast } from './last-interceptor';
 
 /** The options of the axios clients, and of a request's `retry` key. */
 export type AxiosRetryOptions = ClientRetryOptions<AxiosError, InternalAxiosRequestConfig>;
@@ -23,43 +24,34 @@ declare module 'axios' {
   }
 }
 
-/** The attachments of each instance, oldest first. Only the newest acts, or attempts would multiply. */
-const attachments = /* @__PURE__ */ new WeakMap<object, HttpSettings[]>();
-
-function wrapAdapter(config: InternalAxiosRequestConfig, base: HttpSettings): void {
-  const { adapter } = config;
-  config.adapter = (final) => {
-    // Put back, so that a user who re-issues `error.config` does not enter this wrapper twice.
-    final.adapter = adapter;
-    const overrides = final.retry === false ? { maxRetries: 0 } : final.retry;
-    const settings =
-      overrides === undefined ? base : settingsFrom('retry', overrides, CLIENT_KEYS, base);
-    return sendWithRetries(final, settings);
-  };
+/** The settings for a request that has this `retry` key. */
+function overridden(
+  base: HttpSettings,
+  place: string,
+  retry: AxiosRetryOptions | false | undefined,
+): HttpSettings {
+  if (retry === undefined) return base;
+  return clientSettings(place, retry === false ? { maxRetries: 0 } : retry, [], base);
 }
 
-function attach(instance: AxiosInstance, settings: HttpSettings): () => void {
-  const interceptors = instance.interceptors.request;
-  const stack = attachments.get(interceptors) ?? [];
-  attachments.set(interceptors, stack);
-  stack.push(settings);
-
-  // Retrying at the adapter runs interceptors and transforms once for each request.
-  const id = interceptors.use(
-    (config) => {
-      // axios refuses a request with no URL only while it can see its own adapter.
-      const addressed = (config.url ?? config.baseURL ?? config.socketPath ?? null) !== null;
-      if (addressed && stack.at(-1) === settings) wrapAdapter(config, settings);
-      return config;
-    },
-    undefined,
-    { synchronous: true },
-  );
-
-  return () => {
-    interceptors.eject(id);
-    if (stack.includes(settings)) stack.splice(stack.indexOf(settings), 1);
-  };
+/** Retrying at the adapter runs interceptors and transforms once for each request. */
+function attach(
+  instance: AxiosInstance,
+  settings: HttpSettings,
+  defaultsPlace: string,
+): () => void {
+  overridden(settings, defaultsPlace, instance.defaults.retry);
+  return interceptLast(instance, (config) => {
+    const { adapter, url, baseURL, socketPath } = config;
+    // axios refuses a request with no URL only while it can see its own adapter.
+    if ((url ?? baseURL ?? socketPath ?? null) === null) return config;
+    config.adapter = (final) => {
+      // Put back, so that a user who re-issues `error.config` does not enter this wrapper twice.
+      final.adapter = adapter;
+      return sendWithRetries(final, overridden(settings, 'retry', final.retry));
+    };
+    return config;
+  });
 }
 
 /**
@@ -70,7 +62,11 @@ function attach(instance: AxiosInstance, settings: HttpSettings): () => void {
  */
 export function attachRetry(instance: AxiosInstance, options: AxiosRetryOptions = {}): () => void {
   if (!instance?.interceptors) refuse('attachRetry', 'an axios instance', instance);
-  return attach(instance, settingsFrom('attachRetry: options', options, CLIENT_KEYS));
+  return attach(
+    instance,
+    clientSettings('attachRetry: options', options),
+    'attachRetry: defaults.retry',
+  );
 }
 
 /**
@@ -88,6 +84,6 @@ export function createRetryableAxiosInstance(
   if (misplaced) refuse(`${place}: config`, 'retry options in the second argument', misplaced);
 
   const instance = axios.create(config);
-  attach(instance, settingsFrom(`${place}: options`, options, CLIENT_KEYS));
+  attach(instance, clientSettings(`${place}: options`, options), `${place}: config.retry`);
   return instance;
 }

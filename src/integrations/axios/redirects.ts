@@ -1,4 +1,6 @@
 import type { InternalAxiosRequestConfig } from 'axios';
+import { isRequest } from '../../http/request-input';
+import { isDirect } from '../../http/write-safety';
 
 type Env = NonNullable<InternalAxiosRequestConfig['env']>;
 type Fetch = NonNullable<Env['fetch']>;
@@ -12,6 +14,8 @@ interface AdapterRequest {
   readonly _redirectCount?: number;
   /** The http adapter's, where nothing wraps it. */
   readonly setNoDelay?: unknown;
+  /** Its HTTP/2 stream, which follows no redirect. */
+  readonly sentHeaders?: unknown;
 }
 
 const answeredDirectly = /* @__PURE__ */ new WeakSet<object>();
@@ -21,14 +25,19 @@ const watchers = /* @__PURE__ */ new WeakMap<Fetch, Fetch>();
 
 const globalFetch: Fetch = (input, init) => fetch(input, init);
 
-/** An `env` whose `fetch` notes `response.redirected`, which the fetch adapter drops. */
-export function watchingRedirects(env: Env | undefined): Env {
+/**
+ * An `env` whose `fetch` notes a redirect, which the fetch adapter does not pass on. It also puts
+ * the signal in the init, where a fetch that memoises looks for one.
+ */
+export function watchingFetch(env: Env | undefined): Env {
   const send = env?.fetch ?? globalFetch;
   let watcher = watchers.get(send);
   if (!watcher) {
     watcher = async (request, init) => {
-      const response = await send(request, init);
-      if (!response.redirected && typeof request === 'object') answeredDirectly.add(request);
+      if (!isRequest(request)) return send(request, init);
+      const { signal, referrer, referrerPolicy } = request;
+      const response = await send(request, { signal, referrer, referrerPolicy, ...init });
+      if (isDirect(response, request.url)) answeredDirectly.add(request);
       return response;
     };
     watchers.set(send, watcher);
@@ -43,5 +52,6 @@ export function wasDirect(config: InternalAxiosRequestConfig, sent: unknown): bo
   if (request.redirect) return request.redirect !== 'follow' || answeredDirectly.has(request);
   const redirects = (request._redirectable ?? request)._redirectCount;
   if (redirects !== undefined) return redirects === 0;
+  if (request.sentHeaders) return true;
   return config.maxRedirects === 0 && !config.transport && request.setNoDelay !== undefined;
 }

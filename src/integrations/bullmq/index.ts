@@ -1,12 +1,31 @@
-import { type Job, type Processor, UnrecoverableError } from 'bullmq';
-import { checkFunction } from '../../check';
+import { type Job, type Processor, UnrecoverableError, type Worker } from 'bullmq';
+import { checkFunction, checkOptions } from '../../check';
 import type { AttemptContext } from '../../engine/attempt-context';
+import { checkKey } from '../../engine/call-options';
+import { unhedgedPolicyOf } from '../../engine/policy';
 import type { Thrown } from '../../errors/matcher';
 import type { Executor } from '../../executor';
 import type { MaybeAsync } from '../../maybe-async';
-import { policyOf } from '../../policy';
-import { JobExecution } from './job-execution';
+import { Delivery } from './delivery';
+import { bullmqErrors, JobCall } from './job-call';
+import { workerOf } from './job-moves';
 import { readState } from './stored-state';
+import { WorkerControl } from './worker-control';
+
+/** The options of `retryingProcessor`. */
+export interface RetryingProcessorOptions<J = Job> {
+  /** Names the service, host or tenant that a job calls, for `perKey` and for listeners. */
+  readonly key?: ((job: J) => string) | undefined;
+}
+
+/** `job => …`, `(job) => …` or `function ({ data }) …`, but no default and no rest parameter. */
+const ONE_PARAMETER = /^(async\s+)?[\w$]+\s*=>|^[\w$\s]*\(\s*([\w$]+|\{[^{}()]*\})\s*\)/;
+
+/** `length` would leave out rest and default parameters. */
+function takesOnlyTheJob(processor: object): boolean {
+  const source = Function.prototype.toString.call(processor);
+  return ONE_PARAMETER.test(source) && !/\barguments\b/.test(source);
+}
 
 function refuseJob(problem: string): Promise<never> {
   return Promise.reject(new UnrecoverableError(`retryingProcessor: ${problem}`));
@@ -23,9 +42,22 @@ function refuseJob(problem: string): Promise<never> {
 export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends string = string>(
   executor: Executor,
   processor: (job: Job<Data, Result, Name>, context: AttemptContext) => MaybeAsync<Result>,
+  options: RetryingProcessorOptions<Job<Data, Result, Name>> = {},
 ): Processor<Data, Result, Name> {
-  const policy = policyOf('retryingProcessor: executor', executor);
+  const own = unhedgedPolicyOf('retryingProcessor: executor', executor);
+  const policy = { ...own, classifiers: [bullmqErrors, ...own.classifiers] };
   checkFunction('retryingProcessor: processor', processor);
+  const { key: keyOf } = checkOptions('retryingProcessor: options', options, ['key']);
+  if (keyOf !== undefined || policy.gates.some(({ keyed }) => keyed)) {
+    checkFunction('retryingProcessor: options.key', keyOf);
+  }
+
+  const controls = new WeakMap<Worker, WorkerControl>();
+  function controlOf(worker: Worker): WorkerControl | undefined {
+    if (policy.gates.length && !controls.has(worker))
+      controls.set(worker, new WorkerControl(worker));
+    return controls.get(worker);
+  }
 
   const deliver: Processor<Data, Result, Name> = (job, token, signal) => {
     if (!token || !job.moveToFailed) return refuseJob('it must be given to a Worker, unsandboxed');
@@ -35,9 +67,14 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
     } catch (error) {
       return refuseJob(`the job's retry state cannot be read: ${(error as Error).message}`);
     }
+    const key = keyOf && checkKey('retryingProcessor: options.key', keyOf(job));
+    const control = controlOf(workerOf(job));
     const operation = (context: AttemptContext): MaybeAsync<Result> => processor(job, context);
-    return new JobExecution(policy, operation, signal, job, token, stored).run();
+    const call = new JobCall(policy, operation, { signal, key, meta: job }, job, control?.recall);
+    const delivery = new Delivery(call, token, stored, control);
+    return control ? control.during(() => delivery.run()) : delivery.run();
   };
   // A worker makes a signal, at some cost, only for a processor that declares a parameter for it.
-  return processor.length > 1 ? deliver : (job, token) => deliver(job, token);
+  const needsSignal = policy.gates.length > 0 || !takesOnlyTheJob(processor);
+  return needsSignal ? deliver : (job, token) => deliver(job, token);
 }

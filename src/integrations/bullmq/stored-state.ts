@@ -27,6 +27,11 @@ export function encodeState(state: StoredState): string {
 
 const isStateEntry = (entry: string): boolean => entry.startsWith(PREFIX);
 
+/** Keeps a thrown text from being read as the state. */
+export function asStack(text: string): string {
+  return isStateEntry(text) ? `Error: ${text}` : text;
+}
+
 /** The job's stack traces without the state. */
 export function stacksOf(job: Job): string[] {
   return (job.stacktrace ?? []).filter((entry) => !isStateEntry(entry));
@@ -46,7 +51,7 @@ function decode(text: string): StoredState {
 /** The state that this delivery carries on from, if any. It throws for one that it cannot read. */
 export function readState(job: Job): StoredState | undefined {
   // `job.retry()` clears `failedReason` from a failed job, and a completed one has counted on.
-  const entry = job.failedReason && job.stacktrace?.filter(isStateEntry).at(-1);
+  const entry = job.failedReason && job.stacktrace?.find(isStateEntry);
   const state = entry ? decode(entry.slice(PREFIX.length)) : undefined;
   return state?.attemptsMade === job.attemptsMade ? state : undefined;
 }

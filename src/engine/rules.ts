@@ -1,18 +1,18 @@
-import { askBackoff, type Backoff, checkBackoff } from './backoff/backoff';
-import { adjusted, cap, fullJitter } from './backoff/modifiers';
-import { exponential } from './backoff/strategies';
+import { askBackoff, type Backoff, checkBackoff } from '../backoff/backoff';
+import { adjusted, cap, fullJitter } from '../backoff/modifiers';
+import { exponential } from '../backoff/strategies';
 import {
   checkArray,
   checkCap,
   checkChoice,
   checkFinite,
   checkOptions,
-  checkRetries,
+  checkCount,
   refuse,
-} from './check';
-import { isOrdinary, ownKindOf } from './errors/classify';
-import { compileMatcher, isErrorClass, type Matcher } from './errors/matcher';
-import { ALL, RUNTIME, TASK_FAILED, TIMEOUT } from './errors/states';
+} from '../check';
+import { isOrdinary, ownCategoryOf } from '../errors/category';
+import { compileMatcher, isErrorClass, type Matcher } from '../errors/matcher';
+import { ALL, RUNTIME, TASK_FAILED, TIMEOUT } from '../errors/states';
 import type { CompiledRule } from './policy';
 
 /** How to retry some errors. A rule written with strings is plain JSON. */
@@ -66,7 +66,7 @@ function compileRule(place: string, rule: Rule): CompiledRule {
   const shape = jitter === 'full' ? adjusted(capped, fullJitter) : capped;
   return {
     find: compileMatcher(`${place}.errorEquals`, errorEquals),
-    retries: checkRetries(`${place}.maxRetries`, maxRetries),
+    retries: checkCount(`${place}.maxRetries`, maxRetries),
     backoff: { getDelay: (context) => shape(strategy, context, {}) },
   };
 }
@@ -87,7 +87,7 @@ function isShadowed(matcher: unknown, earlier: unknown[]): boolean {
     earlier.includes(matcher) ||
     (isClass && earlier.some(isBaseClass)) ||
     // A DOMException's `name` cannot be read from its prototype, and may be `AbortError`.
-    (takesAll && matcher !== DOMException && isOrdinary(ownKindOf(specimen)))
+    (takesAll && matcher !== DOMException && isOrdinary(ownCategoryOf(specimen)))
   );
 }
 

@@ -1,13 +1,14 @@
-import { askBackoff, type Backoff } from './backoff/backoff';
-import type { Shaper } from './backoff/modifiers';
-import { constant } from './backoff/strategies';
-import { refuse } from './check';
-import type { Finder, Route, Thrown } from './errors/matcher';
-import type { MaybeAsync, Predicate } from './maybe-async';
-import type { ErrorChannel } from './observe/error-channel';
-import type { Observer, StopReason } from './observe/events';
-import type { CircuitBreaker } from './overload/circuit-breaker';
-import type { RetryBudget } from './overload/retry-budget';
+import { askBackoff, type Backoff } from '../backoff/backoff';
+import type { Shaper } from '../backoff/modifiers';
+import { constant } from '../backoff/strategies';
+import { refuse } from '../check';
+import type { Classifier } from '../errors/classifier';
+import type { Finder, Route, Thrown } from '../errors/matcher';
+import type { MaybeAsync, Predicate } from '../maybe-async';
+import type { ErrorChannel } from '../observe/error-channel';
+import type { Observer, StopReason } from '../observe/events';
+import type { Runner } from './call';
+import type { Gate } from './gate';
 
 /** What an error handler is given beside the error. */
 export interface HandlerContext {
@@ -28,6 +29,8 @@ export interface CatchContext {
   readonly error: unknown;
   readonly attempts: number;
   readonly stopReason: StopReason;
+  /** The caller's, if there is one. */
+  readonly signal: AbortSignal | undefined;
 }
 
 /** How often to retry, and how long to wait. The executor has one, and so has each rule. */
@@ -46,11 +49,17 @@ export interface Policy extends Schedule {
   readonly shape: Shaper;
   readonly random: () => number;
 
-  readonly maxDuration: number | undefined;
-  readonly timeout: number | undefined;
-  readonly deadline: number | undefined;
+  /** A count for one request, which holds over the executor's and over each rule's. */
+  readonly retriesOverride: number | undefined;
+
+  // Each of these limits is `Infinity` where there is none.
+  readonly maxDuration: number;
+  readonly timeout: number;
+  readonly deadline: number;
+  readonly maxHint: number;
   readonly unref: boolean;
 
+  readonly classifiers: readonly Classifier[];
   readonly handlers: readonly Route<HandlerContext, MaybeAsync<HandlerAnswer>>[];
   readonly rules: readonly CompiledRule[] | undefined;
   readonly eachError: boolean;
@@ -63,8 +72,9 @@ export interface Policy extends Schedule {
   readonly name: string | undefined;
   readonly observers: readonly Observer[];
   readonly channel: ErrorChannel | undefined;
-  readonly budget: RetryBudget | undefined;
-  readonly breaker: CircuitBreaker | undefined;
+  /** In the order that an attempt passes them. */
+  readonly gates: readonly Gate[];
+  readonly runner: Runner | undefined;
 }
 
 /** Lists every key, so that all policies have one shape and reading them stays fast. */
@@ -73,10 +83,13 @@ export const DEFAULT_POLICY: Policy = {
   backoff: /* @__PURE__ */ constant(1000),
   shape: askBackoff,
   random: () => Math.random(),
-  maxDuration: undefined,
-  timeout: undefined,
-  deadline: undefined,
+  retriesOverride: undefined,
+  maxDuration: Infinity,
+  timeout: Infinity,
+  deadline: Infinity,
+  maxHint: Infinity,
   unref: false,
+  classifiers: [],
   handlers: [],
   rules: undefined,
   eachError: false,
@@ -88,24 +101,25 @@ export const DEFAULT_POLICY: Policy = {
   name: undefined,
   observers: [],
   channel: undefined,
-  budget: undefined,
-  breaker: undefined,
+  gates: [],
+  runner: undefined,
 };
 
-/** Whether a running attempt can be interrupted. */
-export function isLimited(policy: Policy): boolean {
-  return (policy.timeout ?? policy.deadline) !== undefined;
-}
-
 /** Whether anything needs to know when the execution began. */
-export function isTimed(policy: Policy): boolean {
-  return (policy.maxDuration ?? policy.deadline) !== undefined || policy.observers.length > 0;
+export function isTimed({ maxDuration, deadline, observers }: Policy): boolean {
+  return maxDuration < Infinity || deadline < Infinity || observers.length > 0;
 }
 
 /** Whether an attempt that succeeds is nobody's business but the caller's. */
 export function isPlain(policy: Policy): boolean {
-  const { budget, breaker, resultComparators } = policy;
-  return !(isLimited(policy) || isTimed(policy) || budget || breaker || resultComparators.length);
+  const { timeout, gates, runner, resultComparators } = policy;
+  return !(
+    timeout < Infinity ||
+    isTimed(policy) ||
+    gates.length ||
+    runner ||
+    resultComparators.length
+  );
 }
 
 /** The policy of an executor that a user hands to an interface with a fixed result type. */
@@ -114,4 +128,10 @@ export function policyOf(setting: string, executor: { readonly policy: Policy })
   if (!policy?.catches) refuse(setting, 'an Executor', executor);
   if (policy.catches.length) refuse(setting, 'an Executor with no catch', 'withCatch');
   return policy;
+}
+
+/** The same, for an interface whose attempts cannot overlap. */
+export function unhedgedPolicyOf(setting: string, executor: { readonly policy: Policy }): Policy {
+  const policy = policyOf(setting, executor);
+  return policy.runner ? refuse(setting, 'an Executor that does not hedge', 'withHedge') : policy;
 }

@@ -18,7 +18,7 @@ import {
   rejection,
   sleep,
   throwsInTurn,
-} from './support/operations';
+} from '../support/operations';
 
 const ruled = (rules, options?) => new Executor().withRules(rules, options);
 const failing = (...names) => throwsInTurn(...names.map((name) => named(name)));

@@ -1,6 +1,5 @@
 import { saturate } from '../backoff/backoff';
 import { refuseNumber } from '../check';
-import { type AnyResponse, headerIn } from './response';
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 
@@ -20,16 +19,21 @@ function fullYear(year: string, now: number): number {
   return latest - ((latest - Number(year)) % 100);
 }
 
-function parseDate(text: string, now: number): number | undefined {
+export function parseDate(text: string, now: number): number | undefined {
   const parts = DATE_FORMS.map((form) => form.exec(text)?.groups).find(Boolean);
   if (!parts) return undefined;
   const { day, month, year, time } = parts as DateParts;
   const monthIndex = MONTHS.indexOf(month.toLowerCase());
   const midnight = new Date(Date.UTC(fullYear(year, now), monthIndex, Number(day)));
-  const timeOfDay = Date.parse(`1970-01-01T${time}Z`);
+  const leapSecond = time === '23:59:60';
+  const timeOfDay = Date.parse(`1970-01-01T${leapSecond ? '24:00:00' : time}Z`);
   // An impossible day, or an unknown month, rolls over into another month.
   const valid = midnight.getUTCMonth() === monthIndex && !Number.isNaN(timeOfDay);
   return valid ? midnight.getTime() + timeOfDay : undefined;
+}
+
+export function parseDecimal(text = ''): number | undefined {
+  return /^\d+(\.\d+)?$/.test(text) ? Number(text) : undefined;
 }
 
 /**
@@ -45,18 +49,8 @@ export function parseRetryAfter(
   const from = now?.valueOf();
   if (!Number.isFinite(from)) refuseNumber('parseRetryAfter: now', 'a time', now);
   const text = String(value).trim();
-  if (/^\d+$/.test(text)) return saturate(Number(text) * 1000);
+  const seconds = parseDecimal(text);
+  if (seconds !== undefined) return saturate(Math.round(seconds * 1000));
   const date = parseDate(text, from);
   return date === undefined ? undefined : saturate(date - from);
-}
-
-/** How long the server asks us to wait. A date counts from the server's own clock. */
-export function hintIn({ headers }: AnyResponse): number {
-  const milliseconds = headerIn(headers, 'retry-after-ms');
-  if (milliseconds && /^\d+(\.\d+)?$/.test(milliseconds)) return saturate(Number(milliseconds));
-
-  const value = headerIn(headers, 'retry-after');
-  if (!value) return 0;
-  const now = Date.now();
-  return parseRetryAfter(value, parseDate(headerIn(headers, 'date') ?? '', now) ?? now) ?? 0;
 }

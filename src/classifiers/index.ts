@@ -1,0 +1,4 @@
+export { grpcErrors } from './grpc-errors';
+export { httpErrors } from './http-errors';
+export { postgresErrors } from './postgres-errors';
+export { redisErrors } from './redis-errors';

@@ -1,0 +1,35 @@
+import { field, quietly } from '../errors/links';
+
+/** A web stream or a Node stream. */
+export interface Stream {
+  readonly getReader?: unknown;
+  cancel(): Promise<void>;
+  readonly pipe?: unknown;
+  readonly write?: unknown;
+  readonly destroyed?: boolean;
+  destroy(): void;
+  on(event: string, listener: () => void): void;
+}
+
+export const ignore = (): void => {};
+
+/** Closes a stream that nobody will read, without waiting and without an error. */
+export function closeStream(stream: Stream): void {
+  quietly(() => {
+    // This stays pending while a clone is unread, and rejects if somebody is reading.
+    if (stream.getReader) return void stream.cancel().catch(ignore);
+    // An `'error'` that nobody hears ends the process.
+    stream.on('error', ignore);
+    stream.destroy();
+  });
+}
+
+/** Closes a result of any kind if it is a `Response` or a stream, which only one reader can use. */
+export function closeUnread(result: unknown): void {
+  quietly(() => {
+    const stream = (field(result, 'bodyUsed') === false ? field(result, 'body') : result) as Stream;
+    // A socket may be shared with other calls, so it is only kept from ending the process.
+    if (stream.pipe && stream.write) stream.on('error', ignore);
+    else if (stream.getReader ?? stream.pipe) closeStream(stream);
+  });
+}

@@ -1,0 +1,63 @@
+import type { Failure } from '../errors/failure';
+import type { StopReason } from '../observe/events';
+import { Execution } from './execution';
+import { FunctionCall } from './function-call';
+import { carryOn } from './loop';
+import type { GiveUp } from './outcome';
+import { nextAttempt } from './step';
+import { isThenable, type MaybeAsync } from '../maybe-async';
+
+/** How an execution ended, as `executeSettled` reports it. */
+export type Settled<T> = (
+  | { readonly ok: true; readonly value: T }
+  | { readonly ok: false; readonly error: unknown; readonly stopReason: StopReason }
+) & {
+  readonly attempts: number;
+  /** Milliseconds from start to end. */
+  readonly elapsed: number;
+  /** The errors of the last 100 failed attempts, oldest first. */
+  readonly errors: unknown[];
+};
+
+const ERRORS_KEPT = 100;
+
+/** A call that notes what `executeSettled` reports. */
+export class SettledCall<T> extends FunctionCall<T> {
+  private readonly errors: unknown[] = [];
+  private stopReason: StopReason = 'fault';
+
+  onFailure({ error }: Failure): void {
+    if (this.errors.push(error) > ERRORS_KEPT) this.errors.shift();
+  }
+
+  override giveUp(end: GiveUp, execution: Execution<T>): MaybeAsync<T> {
+    this.stopReason = end.reason;
+    return super.giveUp(end, execution);
+  }
+
+  settle(): Promise<Settled<T>> {
+    const { errors } = this;
+    const execution = new Execution<T>(this);
+    execution.startedAt ??= performance.now();
+    const resolved = (value: T): Settled<T> => {
+      return {
+        ok: true,
+        value,
+        attempts: execution.attempts,
+        elapsed: execution.elapsed(),
+        errors,
+      };
+    };
+    const rejected = (error: unknown): Settled<T> => {
+      const { attempts } = execution;
+      const { stopReason } = this;
+      return { ok: false, error, stopReason, attempts, elapsed: execution.elapsed(), errors };
+    };
+    return Promise.resolve(
+      nextAttempt(execution, (attempt) => {
+        const result = carryOn(attempt);
+        return isThenable(result) ? result.then(resolved, rejected) : resolved(result);
+      }),
+    );
+  }
+}

@@ -1,0 +1,41 @@
+import { checkCap, refuse, show } from '../check';
+import { CANCELLED, type Category } from './category';
+import { TASK_FAILED, TIMEOUT } from './states';
+
+/**
+ * What went wrong, in terms that hold for any client. `'conflict'` is a deadlock or the like: it is
+ * retried, and shows that the service is up. `'permanent'` and `'cancelled'` are not retried.
+ */
+export type Kind = 'transient' | 'timeout' | 'throttled' | 'conflict' | 'permanent' | 'cancelled';
+
+/** What a classifier makes of an error. */
+export interface Classification {
+  readonly kind: Kind;
+  /** The server's hint: no retry starts sooner than this many milliseconds from now. */
+  readonly retryAfter?: number | undefined;
+}
+
+/** Tells the kind of the errors that it knows, and gives `undefined` for any other. */
+export type Classifier = (error: unknown) => Classification | undefined;
+
+const KINDS = ['transient', 'timeout', 'throttled', 'conflict', 'permanent', 'cancelled'];
+
+/** The first answer, which is refused unless it is a classification. */
+export function classify(
+  classifiers: readonly Classifier[],
+  error: unknown,
+): Classification | undefined {
+  for (const classifier of classifiers) {
+    const answer = classifier(error);
+    if (!answer) continue;
+    if (!KINDS.includes(answer.kind)) refuse('withClassifier: kind', show(KINDS), answer.kind);
+    checkCap('withClassifier: retryAfter', answer.retryAfter ?? 0);
+    return answer;
+  }
+  return undefined;
+}
+
+export function categoryFor(kind: Kind): Category {
+  if (kind === 'timeout') return TIMEOUT;
+  return kind === 'cancelled' ? CANCELLED : TASK_FAILED;
+}

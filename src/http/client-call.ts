@@ -1,0 +1,90 @@
+import type { Reply } from '../classifiers/reply';
+import { adviceIn } from '../classifiers/server-advice';
+import type { Attempt } from '../engine/attempt';
+import { checkKey } from '../engine/call-options';
+import type { Failure } from '../errors/failure';
+import { quietly } from '../errors/links';
+import { HttpCall } from './http-call';
+import { hasIdempotencyKey, isSafeToResend, type SentRequest } from './write-safety';
+
+/** The `meta` of a request that the fetch or axios client sends. */
+export interface RequestMeta {
+  readonly method: string;
+  /** Without credentials, query or fragment. */
+  readonly url: string;
+}
+
+/** A late copy of any other method, even an idempotent one, could undo a newer write. */
+const READ_METHODS = ['GET', 'HEAD', 'OPTIONS', 'QUERY'];
+
+function parse(url: string): URL | undefined {
+  return quietly(() => new URL(url, globalThis.location?.href));
+}
+
+/** A request that we send ourselves, and so can see. `R` is what the user's callbacks get of it. */
+export abstract class ClientCall<T, R> extends HttpCall<T> {
+  /** The key of the request as it stands, once somebody has read it. */
+  private knownKey: string | undefined = undefined;
+
+  /** The next attempt, which `beforeRetry` may change. */
+  protected abstract get request(): R;
+  protected abstract get sent(): SentRequest;
+  protected abstract get url(): string;
+  /** Whether the attempt is known to have followed no redirect. */
+  protected abstract wasDirect(failure: Failure, attempt: Attempt<T>): boolean;
+
+  get key(): string {
+    const { key } = this.settings;
+    return (this.knownKey ??= key
+      ? checkKey('options.key', key(this.request))
+      : (parse(this.url)?.origin ?? ''));
+  }
+
+  get meta(): RequestMeta {
+    const parsed = parse(this.url);
+    const url = parsed ? parsed.origin + parsed.pathname : this.url.replace(/[^/]*@|[?#].*/gs, '');
+    return { method: this.sent.method, url };
+  }
+
+  get runsAlone(): boolean {
+    const { method, oneShot } = this.sent;
+    const isRead = READ_METHODS.includes(method) && this.settings.methods.includes(method);
+    return !isRead || oneShot;
+  }
+
+  /** Whether each attempt has a signal of its own, since something may cut it short. */
+  protected get needsOwnSignal(): boolean {
+    const { timeout, deadline, runner } = this.policy;
+    return timeout < Infinity || deadline < Infinity || !!runner;
+  }
+
+  labelLazily(event: object): void {
+    Object.defineProperties(event, {
+      key: { get: () => this.key, enumerable: true },
+      meta: { get: () => this.meta, enumerable: true },
+    });
+  }
+
+  canResend(failure: Failure, attempt: Attempt<T>): boolean {
+    const direct = this.wasDirect(failure, attempt);
+    return isSafeToResend(this.sent, direct, failure, this.settings.methods);
+  }
+
+  /** A 409 to our own re-send of a keyed write means that the first is still being applied. */
+  protected override isWorthRetrying(
+    failure: Failure,
+    reply: Reply | undefined,
+    attempt: number,
+  ): boolean {
+    const inProgress = reply?.status === 409 && attempt > 1 && hasIdempotencyKey(this.sent);
+    return (
+      (inProgress && adviceIn(reply.headers) !== false) ||
+      super.isWorthRetrying(failure, reply, attempt)
+    );
+  }
+
+  protected async callBeforeRetry(request: R, error: unknown): Promise<void> {
+    await this.settings.beforeRetry?.(request, this.present(error));
+    this.knownKey = undefined;
+  }
+}

@@ -1,0 +1,134 @@
+import type { RetryState } from '../../engine/decision';
+import { Execution } from '../../engine/execution';
+import { announceGiveUp, grantRetry } from '../../engine/loop';
+import type { Refusal, Step } from '../../engine/outcome';
+import { takeStep } from '../../engine/step';
+import { field } from '../../errors/links';
+import type { MaybeAsync } from '../../maybe-async';
+import { isControlFlow, type JobCall } from './job-call';
+import { failForGood, postpone, retryLater, workerOf } from './job-moves';
+import { stacksOf, type StoredState } from './stored-state';
+import { isStopping, nextLook, type WorkerControl } from './worker-control';
+
+/** How long a retry may keep its slot in the hope of a refund. */
+const REFUND_PATIENCE = 1000;
+const SHORTEST_POSTPONEMENT = 500;
+
+/** The job goes back to the front of the queue. */
+const HAND_BACK = 'hand back';
+
+/** One delivery of a job: one step from the stored state, with any long wait left to the queue. */
+export class Delivery<T> {
+  private execution!: Execution<T>;
+  /** When the first attempt began. Only the wall clock is shared between processes. */
+  private began = 0;
+
+  constructor(
+    private readonly call: JobCall<T>,
+    private readonly token: string,
+    private readonly stored: StoredState | undefined,
+    /** There is none where the policy has no gates. */
+    private readonly control: WorkerControl | undefined,
+  ) {}
+
+  async run(): Promise<T> {
+    const { call, token } = this;
+    const { job } = call;
+    const step = await (this.control ? this.stepPastGates(this.control) : this.step());
+    if (step === HAND_BACK) return postpone(job, token, 0);
+    if (step.type === 'done') return step.value;
+    if (step.type === 'retry') {
+      grantRetry(this.execution, step.delay);
+      return retryLater(job, token, step.delay, this.stateToStore(), this.execution.lastError);
+    }
+    if (step.type === 'refused') {
+      if (isControlFlow(step.error)) throw step.error;
+      return postpone(job, token, this.postponementFor(step));
+    }
+    if (step.reason === 'aborted' && (await this.isShutdown())) return postpone(job, token, 0);
+    announceGiveUp(this.execution, step);
+    return failForGood(job, step.error);
+  }
+
+  private step(): MaybeAsync<Step<T>> {
+    const { call, stored, control } = this;
+    const execution = (this.execution = new Execution<T>(call));
+    this.began = stored?.startedAt ?? Date.now();
+    if (!stored) return takeStep(execution);
+
+    const { job } = call;
+    const stack = stacksOf(job).at(-1);
+    execution.startedAt = performance.now() - Math.max(Date.now() - this.began, 0);
+    execution.attempts = stored.attempts;
+    execution.state = stored.schedule;
+    execution.lastError = Object.assign(new Error(job.failedReason), {
+      name: stored.errorName,
+      stack,
+    });
+    // The gates are asked for a retry as it is delivered, where a refusal can postpone it.
+    const obstacle = execution.interruption() ?? execution.reserve(0);
+    return obstacle ?? (control ? control.asRetry(takeStep(execution)) : takeStep(execution));
+  }
+
+  /** Waits out a refusal here where that is cheaper than a round through the queue. */
+  private async stepPastGates(control: WorkerControl): Promise<Step<T> | typeof HAND_BACK> {
+    const { gates } = this.call.policy;
+    const isRecovered = (): boolean => !this.isShut() && !gates.some((gate) => gate.isProbing?.());
+    const giveUpAt = performance.now() + REFUND_PATIENCE;
+    for (;;) {
+      const step = await this.step();
+      if (control.isResting && isRecovered()) control.resume();
+      if (step.type !== 'refused' || isControlFlow(step.error)) return step;
+
+      if (this.isShut()) {
+        const waited = await control.restWhile(() => this.isShut(), this.call.signal);
+        // A worker heeds a new concurrency only as a job ends, so this one must end at once.
+        const recovered = isRecovered();
+        if (recovered) control.resume();
+        if (!waited || recovered) return HAND_BACK;
+      } else if (
+        step.reason !== 'budget' ||
+        !(await control.awaitRefund(giveUpAt - performance.now()))
+      ) {
+        return step;
+      }
+    }
+  }
+
+  /** Whether a gate that all jobs share would refuse any of them. */
+  private isShut(): boolean {
+    const { execution, call } = this;
+    const applicant = { execution, call, hedged: false };
+    return call.policy.gates.some((gate) => !gate.keyed && gate.foresee?.(applicant, 0));
+  }
+
+  /** Spread, so that postponed jobs do not all ask again at once. */
+  private postponementFor({ reason, retryAfter }: Refusal): number {
+    const { job, policy } = this.call;
+    if (reason === 'throttled' && isStopping(workerOf(job))) return 0;
+    if (reason === 'budget') return retryAfter * (0.1 + 0.9 * policy.random());
+    // A long backlog behind one throttle comes back less often the more often it was turned away.
+    const turns = reason === 'throttled' ? Math.min(job.attemptsStarted - job.attemptsMade, 60) : 0;
+    const spread = SHORTEST_POSTPONEMENT * (1 + 2 * turns);
+    return Math.max(retryAfter, SHORTEST_POSTPONEMENT) + spread * policy.random();
+  }
+
+  /** `cancelAllJobs` comes just before `close`, so a cancellation alone does not show which it is. */
+  private async isShutdown(): Promise<boolean> {
+    const worker = workerOf(this.call.job);
+    if (!isStopping(worker)) await nextLook();
+    return !!worker.closing;
+  }
+
+  private stateToStore(): StoredState {
+    const { attempts, lastError, state } = this.execution;
+    const name = field(lastError, 'name');
+    return {
+      attempts,
+      startedAt: this.began,
+      attemptsMade: this.call.job.attemptsMade + 1,
+      errorName: typeof name === 'string' ? name : 'Error',
+      schedule: state as RetryState,
+    };
+  }
+}

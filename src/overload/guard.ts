@@ -1,0 +1,19 @@
+import type { Runner } from '../engine/call';
+import type { Gate } from '../engine/gate';
+
+// The order in which an attempt passes the gates. The queue is first, so that the breaker's answer
+// is fresh. The budget is last, so that it counts only executions that run.
+export const THROTTLE_RANK = 0;
+export const BREAKER_RANK = 1;
+export const BUDGET_RANK = 2;
+
+/** What a guard does in a policy. */
+export type Part = Gate | Runner;
+
+/** A budget, a breaker, a throttle or a hedge, as the builder and `perKey` see it. */
+export interface Guard {
+  /** Gives the part that it plays, or nothing if `role` is not the name of its class. */
+  partAs(role: string): Part | undefined;
+  /** Whether it is holding calls back, which dropping it would let loose. */
+  isHoldingBack(): boolean;
+}

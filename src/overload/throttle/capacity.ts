@@ -1,0 +1,152 @@
+import type { AnyAttempt, Permit } from '../../engine/gate';
+import type { Outcome } from '../../engine/outcome';
+import { TIMEOUT } from '../../errors/states';
+import { ConcurrencyLimit } from './concurrency-limit';
+import { type Epoch, Pace } from './pace';
+import { RateCap } from './rate-cap';
+
+/** A throttle's options that bound what may start, checked. */
+export interface Caps {
+  readonly concurrency: number;
+  readonly rate: number;
+  readonly per: number;
+  readonly learn: boolean;
+}
+
+/** Where a first burst starts from, as TCP's initial window does. */
+const FIRST_BURST = 10;
+
+/** One attempt's place among those that are running. */
+class Slot implements Permit {
+  readonly type = 'permit';
+
+  constructor(
+    private readonly capacity: Capacity,
+    readonly attempt: AnyAttempt,
+    readonly takenAt: number,
+    readonly running: number,
+    readonly epoch: Epoch | undefined,
+  ) {}
+
+  onStart(): void {
+    this.capacity.rateCap?.keep(performance.now());
+  }
+
+  onEnd(outcome: Outcome<unknown>): void {
+    this.capacity.release(this, outcome);
+  }
+}
+
+/** What may start when: the fixed caps, and within them what has been learned of the service. */
+export class Capacity {
+  /** Runs that have not settled, whether or not anybody still waits for them. */
+  running = 0;
+  /** Attempts that have not ended. One that has timed out must not block the learned limit. */
+  private awaited = 0;
+  readonly rateCap: RateCap | undefined;
+  readonly pace: Pace | undefined;
+  readonly learned: ConcurrencyLimit | undefined;
+  /** How long a client's own timeout took to fire, which stands in where the executor has none. */
+  private clientTimeout = Infinity;
+
+  constructor(
+    private readonly caps: Caps,
+    private readonly onRoom: () => void,
+  ) {
+    const { concurrency, rate, per, learn } = caps;
+    // Whoever gives a cap knows that a burst of that size is welcome.
+    const cap =
+      concurrency < Infinity
+        ? concurrency
+        : rate < Infinity
+          ? Math.max(rate, FIRST_BURST)
+          : FIRST_BURST;
+    this.rateCap = rate < Infinity ? new RateCap(rate, per) : undefined;
+    this.pace = learn ? new Pace() : undefined;
+    this.learned = learn ? new ConcurrencyLimit(cap) : undefined;
+  }
+
+  get concurrency(): number {
+    return Math.min(this.caps.concurrency, Math.floor(this.learned?.limit ?? Infinity));
+  }
+
+  /** Attempts a millisecond. */
+  get rate(): number {
+    return Math.min(this.caps.rate / this.caps.per, this.pace?.rate ?? Infinity);
+  }
+
+  pausedFor(now: number): number {
+    return Math.max((this.pace?.pausedUntil ?? 0) - now, 0);
+  }
+
+  /** How long until the rates allow a start. */
+  rateWait(now: number): number {
+    return Math.max(this.rateCap?.waitAt(now) ?? 0, this.pace?.waitAt(now) ?? 0);
+  }
+
+  /** How long until an attempt may start, unless one ends first. `Infinity` means that one must. */
+  waitAt(now: number): number {
+    const { learned, awaited } = this;
+    const wait = this.running < this.caps.concurrency ? this.rateWait(now) : Infinity;
+    if (!wait && learned && awaited + 1 > learned.limit) return learned.waitAt(now, awaited);
+    if (wait) learned?.relax();
+    return wait;
+  }
+
+  /** The same question for a call that cannot wait, and so cannot be ramped up. */
+  isFull(now: number): boolean {
+    const isRamp = this.running < this.caps.concurrency && !this.learned?.isTroubled(now);
+    return (isRamp ? this.rateWait(now) : this.waitAt(now)) > 0;
+  }
+
+  take(attempt: AnyAttempt, now: number): Permit {
+    this.running++;
+    this.rateCap?.promise();
+    return new Slot(this, attempt, now, ++this.awaited, this.pace?.start(now));
+  }
+
+  release(slot: Slot, outcome: Outcome<unknown>): void {
+    const { work, abandoned } = slot.attempt;
+    this.awaited--;
+    if (work) {
+      this.learnFrom(slot, outcome);
+    } else {
+      this.rateCap?.keep(undefined);
+      if (slot.epoch) this.pace?.unstart(slot.epoch);
+    }
+
+    if (work && abandoned) {
+      const settled = (): void => {
+        this.running--;
+        this.onRoom();
+      };
+      work.then(settled, settled);
+    } else {
+      this.running--;
+    }
+    this.onRoom();
+  }
+
+  private learnFrom({ attempt, takenAt, running, epoch }: Slot, outcome: Outcome<unknown>): void {
+    const { pace, learned } = this;
+    if (!pace || !learned || !epoch) return;
+    const failure = outcome.type === 'failed' ? outcome : undefined;
+    if (failure?.kind === 'throttled')
+      return pace.throttled(epoch, failure.hint, performance.now());
+
+    const { policy } = attempt.execution;
+    const cutShort = failure?.category === TIMEOUT;
+    const limit = Math.min(policy.timeout, policy.deadline, this.clientTimeout);
+    if (!cutShort && (outcome.type !== 'done' || limit === Infinity)) return learned.grow();
+
+    const now = performance.now();
+    const latency = now - takenAt;
+    // What is left of a deadline after a long wait may be too little for a healthy service.
+    const timedOut = cutShort && !(failure.pastDeadline && latency < limit / 2);
+    if (timedOut && !attempt.abandoned) this.clientTimeout = Math.max(latency, 1);
+    learned.learn(
+      { latency, running, timeout: Math.min(limit, this.clientTimeout), timedOut },
+      now,
+    );
+  }
+}

@@ -1,0 +1,62 @@
+import { Alarm } from '../../engine/alarm';
+import { unwatchAbort, watchAbort } from '../../engine/abort-watch';
+import type { AnyAttempt, Permit } from '../../engine/gate';
+import type { GiveUp } from '../../engine/outcome';
+import { type Place, Queue } from '../../queue';
+
+type Answer = Permit | GiveUp;
+
+/** One attempt in the line. */
+export class Waiter {
+  private readonly place: Place<Waiter>;
+  private readonly alarm: Alarm | undefined;
+  private readonly onAlarm: (() => void) | undefined;
+
+  constructor(
+    readonly attempt: AnyAttempt,
+    private readonly queue: Queue<Waiter>,
+    private readonly resolve: (answer: Answer) => void,
+    patience: number,
+    onImpatience: (waiter: Waiter) => void,
+  ) {
+    const { signal, recall } = attempt.call;
+    this.place = queue.push(this);
+    if (patience === Infinity && !signal && !recall) return;
+    this.onAlarm = (): void => onImpatience(this);
+    this.alarm = new Alarm(patience, this.onAlarm, signal);
+    watchAbort(recall, this.onAlarm);
+  }
+
+  /** Takes it out of the line. The attempt goes on in its own async context, as promises do. */
+  answer(answer: Answer): void {
+    this.queue.remove(this.place);
+    this.alarm?.stop();
+    if (this.onAlarm) unwatchAbort(this.attempt.call.recall, this.onAlarm);
+    this.resolve(answer);
+  }
+}
+
+/** The attempts that wait for a throttle: retries ahead of first attempts, and else in order. */
+export class WaitingLine {
+  private readonly retries = new Queue<Waiter>();
+  private readonly firstAttempts = new Queue<Waiter>();
+
+  /** `onImpatience` must answer a waiter that has been aborted, recalled or kept for too long. */
+  constructor(private readonly onImpatience: (waiter: Waiter) => void) {}
+
+  get size(): number {
+    return this.retries.size + this.firstAttempts.size;
+  }
+
+  get first(): Waiter | undefined {
+    return this.retries.first ?? this.firstAttempts.first;
+  }
+
+  /** Neither of the call's signals may have aborted yet. */
+  join(attempt: AnyAttempt, patience: number): Promise<Answer> {
+    const queue = attempt.execution.attempts ? this.retries : this.firstAttempts;
+    return new Promise(
+      (resolve) => new Waiter(attempt, queue, resolve, patience, this.onImpatience),
+    );
+  }
+}

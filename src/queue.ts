@@ -1,0 +1,41 @@
+/** Where a value stands in a queue, so that it can leave before its turn. */
+export interface Place<T> {
+  readonly value: T;
+  previous: Place<T>;
+  next: Place<T>;
+}
+
+/** First in, first out, in constant time. `Array.shift` and an emptying `Set` are linear. */
+export class Queue<T> {
+  size = 0;
+  /** Joins the last place to the first, and holds no value. */
+  private readonly ends = {} as Place<T>;
+
+  constructor() {
+    this.ends.previous = this.ends.next = this.ends;
+  }
+
+  /** The value that has waited longest. */
+  get first(): T | undefined {
+    return this.ends.next.value;
+  }
+
+  push(value: T): Place<T> {
+    const { ends } = this;
+    const place = { value, previous: ends.previous, next: ends };
+    this.size++;
+    return (ends.previous = ends.previous.next = place);
+  }
+
+  /** `place` must still be in this queue. */
+  remove({ previous, next, value }: Place<T>): T {
+    previous.next = next;
+    next.previous = previous;
+    this.size--;
+    return value;
+  }
+
+  shift(): T | undefined {
+    return this.size ? this.remove(this.ends.next) : undefined;
+  }
+}
