@@ -5,7 +5,7 @@ import type { Failure } from '../errors/failure';
 import { ClientCall } from './client-call';
 import { snapshotInit } from './fetch-snapshot';
 import type { HttpSettings } from './options';
-import { isRequest, RequestInput } from './request-input';
+import { isMemoised, isRequest, RequestInput } from './request-input';
 import { isDirect, isOneShot, type SentRequest } from './write-safety';
 
 /** The next attempt of a request, as `beforeRetry` may change it. */
@@ -70,10 +70,10 @@ export class FetchCall extends ClientCall<Response, FetchRequest> {
   private async sendAgain(signal: AbortSignal): Promise<Response> {
     const { fetch, given, snapshot } = this;
     const { url, headers } = this.request;
-    const moved = url !== this.firstUrl;
+    const byUrl = !given || url !== this.firstUrl || isMemoised(given.original);
     const body = given?.spare ? await given.readBody() : snapshot?.body;
-    return fetch(given && !moved ? given.sendable : url, {
-      ...given?.carriedOver(moved),
+    return fetch(byUrl ? url : given.sendable, {
+      ...given?.carriedOver(byUrl),
       ...snapshot,
       headers: this.inCallersShape(headers),
       body,

@@ -1,5 +1,5 @@
 import { refuse } from '../check';
-import { quietly } from '../errors/links';
+import { field, quietly } from '../errors/links';
 import { propertiesOf } from './fetch-snapshot';
 import { closeUpload } from './response';
 
@@ -7,6 +7,11 @@ type Init = RequestInit & { dispatcher?: unknown };
 
 export function isRequest(input: RequestInfo | URL): input is Request {
   return typeof input === 'object' && 'clone' in input;
+}
+
+/** Next.js folds an init into a `Request`, and then memoises a read as if it had no signal. */
+export function isMemoised({ method }: Request): boolean {
+  return (method === 'GET' || method === 'HEAD') && !!field(globalThis.fetch, '__nextPatched');
 }
 
 /** A `Request` from a package, such as undici's, is known only to its own constructor. */
@@ -72,10 +77,10 @@ export class RequestInput {
     return (this.bytes ??= this.spare?.arrayBuffer());
   }
 
-  /** Any init resets the referrer, and a new URL leaves the whole `Request` behind. */
-  carriedOver(moved: boolean): Init {
+  /** Any init resets the referrer, and a plain URL leaves the whole `Request` behind. */
+  carriedOver(byUrl: boolean): Init {
     const { original } = this;
-    if (!moved) return { referrer: original.referrer, referrerPolicy: original.referrerPolicy };
+    if (!byUrl) return { referrer: original.referrer, referrerPolicy: original.referrerPolicy };
     const dispatcher = dispatcherIn(original);
     return { ...propertiesOf(original), ...(!!dispatcher && { dispatcher }) };
   }

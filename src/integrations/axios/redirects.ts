@@ -1,5 +1,6 @@
 import type { InternalAxiosRequestConfig } from 'axios';
-import { isRequest } from '../../http/request-input';
+import { propertiesOf } from '../../http/fetch-snapshot';
+import { isMemoised, isRequest } from '../../http/request-input';
 import { isDirect } from '../../http/write-safety';
 
 type Env = NonNullable<InternalAxiosRequestConfig['env']>;
@@ -36,7 +37,9 @@ export function watchingFetch(env: Env | undefined): Env {
     watcher = async (request, init) => {
       if (!isRequest(request)) return send(request, init);
       const { signal, referrer, referrerPolicy } = request;
-      const response = await send(request, { signal, referrer, referrerPolicy, ...init });
+      const response = await (isMemoised(request)
+        ? send(request.url, { ...propertiesOf(request), ...init })
+        : send(request, { signal, referrer, referrerPolicy, ...init }));
       if (isDirect(response, request.url)) answeredDirectly.add(request);
       return response;
     };

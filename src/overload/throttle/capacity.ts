@@ -134,6 +134,7 @@ export class Capacity {
     if (failure?.kind === 'throttled')
       return pace.throttled(epoch, failure.hint, performance.now());
 
+    pace.accepted(epoch);
     const { policy } = attempt.execution;
     const cutShort = failure?.category === TIMEOUT;
     const limit = Math.min(policy.timeout, policy.deadline, this.clientTimeout);

@@ -36,7 +36,7 @@ export class ConcurrencyLimit {
 
   /** How long an attempt must be allowed, to be likely to finish. */
   get timeNeeded(): number {
-    return (this.meanLatency ?? 0) + 3 * this.deviation;
+    return 1.25 * (this.meanLatency ?? 0) + 3 * this.deviation;
   }
 
   isTroubled(now: number): boolean {
@@ -68,19 +68,22 @@ export class ConcurrencyLimit {
     this.deviation = blend(this.deviation, Math.abs(latency - mean));
     this.meanLatency = mean;
     // What is slow even at the smallest load has become slow for some other reason.
-    if (!timedOut) this.baseline = running <= SMALLEST ? mean : Math.min(this.baseline, mean);
+    if (!timedOut) this.baseline = Math.min(running <= SMALLEST ? this.baseline * (1 + GAIN) : this.baseline, mean);
 
     const usual = Math.min(2 * this.baseline, 0.8 * timeout);
     const target = Math.max(timeout / 2, usual);
     // An attempt that timed out would have taken longer still.
     const logFit = Math.log((running * target) / Math.max(timedOut ? 2 * timeout : latency, 1));
     this.logFit = blend(this.logFit ?? logFit, logFit);
-    if (!timedOut && mean <= Math.max(timeout / 4, usual)) return this.grow();
+    if (timedOut || mean > Math.max(timeout / 4, usual)) {
+      this.troubledUntil = now + 2 * timeout;
+      this.troubledDoubling = Math.max(timeout, CALM_DOUBLING);
+    }
 
     if (timedOut) this.limit--;
     else this.grow();
-    this.limit = Math.max(Math.min(this.limit, Math.exp(this.logFit)), SMALLEST);
-    this.troubledUntil = now + 2 * timeout;
-    this.troubledDoubling = Math.max(target, CALM_DOUBLING);
+    if (this.isTroubled(now)) {
+      this.limit = Math.max(Math.min(this.limit, Math.exp(this.logFit)), SMALLEST);
+    }
   }
 }

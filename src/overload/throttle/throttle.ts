@@ -141,7 +141,7 @@ export class Throttle {
     const now = performance.now();
     const capacity = this.#capacity;
     const pausedTooLong = capacity.pausedFor(now) > this.#maxPause;
-    for (let waiter; (waiter = this.#line.first);) {
+    for (let waiter; (waiter = this.#line.next(!!capacity.pace?.refusingAll));) {
       const { attempt } = waiter;
       const wait = pausedTooLong ? 0 : capacity.waitAt(now);
       if (wait) return this.#wakeAt(now + wait, now);

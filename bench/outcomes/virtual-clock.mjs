@@ -1,0 +1,45 @@
+import { seeded } from '../../examples/support/seeded.mjs';
+
+const turn = () => new Promise(setImmediate);
+
+/** Runs `scenario` with the timers, both clocks and `Math.random` replaced, so that it repeats. */
+export async function onVirtualClock(seed, scenario) {
+  const real = [setTimeout, clearTimeout, performance.now, Date.now, Math.random];
+  const install = (parts) =>
+    ([globalThis.setTimeout, globalThis.clearTimeout, performance.now, Date.now, Math.random] = parts);
+
+  /** Timers by the millisecond at which they are due, as Node rounds them. */
+  const due = new Map();
+  let [now, pending] = [0, 0];
+  const set = (callback, ms, ...args) => {
+    const at = now + Math.max(Math.round(ms) || 0, 1);
+    const timer = { run: () => callback(...args), unref() {} };
+    if (!due.get(at)?.push(timer)) due.set(at, [timer]);
+    pending++;
+    return timer;
+  };
+  const clear = (timer) => {
+    if (!timer?.run) return;
+    timer.run = undefined;
+    pending--;
+  };
+  install([set, clear, () => now, () => Date.UTC(2027, 0) + now, seeded(seed)]);
+
+  try {
+    let ended = false;
+    const result = scenario().finally(() => (ended = true));
+    for (await turn(); !ended; await turn()) {
+      if (!pending) throw new Error('The scenario is stuck: it waits for no timer');
+      while (!due.has(now)) now++;
+      for (const timer of due.get(now)) {
+        const { run } = timer;
+        clear(timer);
+        run?.();
+      }
+      due.delete(now);
+    }
+    return await result;
+  } finally {
+    install(real);
+  }
+}
