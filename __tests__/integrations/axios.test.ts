@@ -1,6 +1,7 @@
 import { Agent } from 'node:http';
 import axios from 'axios';
 import PackageFormData from 'form-data';
+import { CircuitBreaker, Executor } from 'retry-executor';
 import { attachRetry, createRetryableAxiosInstance } from 'retry-executor/axios';
 import { axiosWith } from '../support/clients';
 import { quick, rejection } from '../support/operations';
@@ -165,10 +166,30 @@ describe('a request’s retry key', () => {
     [{ executor: quick(4) }, { maxRetries: 1 }, 2],
     [ruled, {}, 5],
     [ruled, false, 1],
+    [
+      { executor: new Executor().withRules([{ errorEquals: 'States.Timeout' }]) },
+      { maxRetries: 2 },
+      1,
+    ],
   ])('overrides the options (%#)', async (options, retry, attempts) => {
     const server = await serve(503);
     await rejection(axiosWith({}, options).get(server.url, { retry }));
     expect(server.requests).toHaveLength(attempts);
+  });
+
+  test('sets the delay under rules too', async () => {
+    const onRetry = jest.fn();
+    await axiosWith({}, { ...ruled, onRetry }).get((await serve(503, 200)).url, {
+      retry: { retryDelay: 7 },
+    });
+    expect(onRetry.mock.calls[0][2]).toBe(7);
+  });
+
+  test('that is false still lets a breaker hear the failures', async () => {
+    const [breaker, { url }] = [new CircuitBreaker(), await serve(503)];
+    const api = axiosWith({}, { executor: ruled.executor.withCircuitBreaker(breaker) });
+    for (let call = 0; call < 20; call++) await rejection(api.get(url, { retry: false }));
+    expect(breaker.state).toBe('open');
   });
 
   test('is checked before anything is sent', async () => {

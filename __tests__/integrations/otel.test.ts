@@ -11,8 +11,9 @@ import {
   InMemorySpanExporter,
   SimpleSpanProcessor,
 } from '@opentelemetry/sdk-trace-base';
+import { Hedge } from 'retry-executor';
 import { otelObserver } from 'retry-executor/otel';
-import { alwaysThrows, named, quick, throwsInTurn } from '../support/operations';
+import { alwaysThrows, named, never, quick, throwsInTurn } from '../support/operations';
 
 const busy = named('BusyError', { message: 'https://secret.example/?token=1' });
 
@@ -114,4 +115,20 @@ test('adds an event for each retry to the span that is active', async () => {
 test('refuses bad options', () => {
   expect(() => otelObserver({ meter: 1 })).toThrow('otelObserver: options.meter');
   expect(() => otelObserver({ meterProvider: {} })).toThrow('otelObserver: meterProvider');
+});
+
+test('error.type is a class with no name of its own, or a status; hedges count, and keys do not', async () => {
+  class DbError extends Error {}
+  const { meterProvider, read } = meters();
+  const executor = quick().withObserver(otelObserver({ meterProvider }));
+  const unavailable = named('AxiosError', { response: { status: 503, headers: {} } });
+  await executor.execute(throwsInTurn(new DbError(), unavailable), { key: 'tenant', meta: 7 });
+  await executor.withHedge(new Hedge({ after: 1 })).execute(({ hedged }) => hedged || never());
+  expect(await read()).toMatchObject({
+    'retry_executor.retries {retry}': [
+      [{ 'error.type': 'DbError' }, 1],
+      [{ 'error.type': '503' }, 1],
+    ],
+    'retry_executor.hedges {hedge}': [[{}, 1]],
+  });
 });

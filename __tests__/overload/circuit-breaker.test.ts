@@ -356,3 +356,24 @@ test.each([
 ])('%j is refused', (options, message) => {
   expect(() => new CircuitBreaker(options)).toThrow(message);
 });
+
+test('a recovered service that answers the probes with 404 closes it', async () => {
+  const { breaker, executor, calls } = setUp();
+  await calls('ff');
+  jest.advanceTimersByTime(1000);
+  await executor.withError('Busy').executeSettled(alwaysThrows(named('NotFound')));
+  expect(breaker.state).toBe('closed');
+});
+
+test('resetAfter may be a backoff, which is asked after each failed probe and starts afresh', async () => {
+  const { call, calls } = setUp({
+    resetAfter: { getDelay: ({ retryCount }) => (retryCount < 3 ? 100 * retryCount : null) },
+  });
+  const waits = [];
+  for (const pattern of ['ff', 'f', 'f', 'sff']) {
+    await calls(pattern);
+    waits.push((await call(never)).error.retryAfter);
+    jest.advanceTimersByTime(waits.at(-1));
+  }
+  expect(waits).toEqual([100, 200, 200, 100]);
+});

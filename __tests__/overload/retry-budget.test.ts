@@ -98,3 +98,17 @@ test.each([
 ])('%j is refused', (options, message) => {
   expect(() => new RetryBudget(options)).toThrow(message);
 });
+
+test('a retry that succeeds, or that never runs, is refunded', async () => {
+  const executor = quick().withBudget(new RetryBudget({ ratio: 0, minRetries: 1 }));
+  const controller = new AbortController();
+  await executor
+    .onRetry(() => controller.abort())
+    .executeSettled(alwaysThrows(down), { signal: controller.signal });
+  for (let call = 0; call < 5; call++)
+    expect(await executor.execute(throwsInTurn(down))).toBe('done');
+  expect(await executor.executeSettled(alwaysThrows(down))).toMatchObject({
+    attempts: 2,
+    stopReason: 'budget',
+  });
+});

@@ -25,26 +25,58 @@ async function* chunksUntil(signal) {
 
 test.each([
   ['the stream', (options) => limited.execute(({ signal }) => sdkStream(signal), options)],
-  ['a part of the result', async (options) => (await limited.execute(({ signal }) => ({ stream: sdkStream(signal) }), options)).stream],
-  ['a part of a tuple', async (options) => (await limited.execute(({ signal }) => [0, sdkStream(signal)], options))[1]],
-  ['nested executors', (options) => limited.execute(({ signal }) => limited.execute(({ signal }) => sdkStream(signal), { signal }), options)],
-  ['withRetry', (options) => withRetry(({ signal }) => sdkStream(signal), { executor: limited, ...options })],
-  ['a signal that is first read later', (options) => limited.execute(async function* (context) { yield* sdkStream(context.signal); }, options)],
-])('under a timeout, an abort at chunk 3 of 30 ends there, after a collection too: %s', async (_, open) => {
-  const controller = new AbortController();
-  let last;
-  for await (last of await open({ signal: controller.signal })) {
-    if (last !== 3) continue;
-    await collectGarbageFully();
-    controller.abort();
-  }
-  expect(last).toBe(3);
-});
+  [
+    'a part of the result',
+    async (options) =>
+      (await limited.execute(({ signal }) => ({ stream: sdkStream(signal) }), options)).stream,
+  ],
+  [
+    'a part of a tuple',
+    async (options) => (await limited.execute(({ signal }) => [0, sdkStream(signal)], options))[1],
+  ],
+  [
+    'nested executors',
+    (options) =>
+      limited.execute(
+        ({ signal }) => limited.execute(({ signal }) => sdkStream(signal), { signal }),
+        options,
+      ),
+  ],
+  [
+    'withRetry',
+    (options) => withRetry(({ signal }) => sdkStream(signal), { executor: limited, ...options }),
+  ],
+  [
+    'a signal that is first read later',
+    (options) =>
+      limited.execute(async function* (context) {
+        yield* sdkStream(context.signal);
+      }, options),
+  ],
+])(
+  'under a timeout, an abort at chunk 3 of 30 ends there, after a collection too: %s',
+  async (_, open) => {
+    const controller = new AbortController();
+    let last;
+    for await (last of await open({ signal: controller.signal })) {
+      if (last !== 3) continue;
+      await collectGarbageFully();
+      controller.abort();
+    }
+    expect(last).toBe(3);
+  },
+);
 
 test('it reaches an axios stream that has a cancelToken too', async () => {
   const [{ url }, controller] = [await serve(endless(200)), new AbortController()];
-  const config = { responseType: 'stream', signal: controller.signal, cancelToken: axios.CancelToken.source().token };
-  const reading = rejection(text((await axiosWith({}, { executor: limited }).get(url, config)).data));
+  const config = {
+    responseType: 'stream',
+    signal: controller.signal,
+    cancelToken: axios.CancelToken.source().token,
+  };
+  const reading = rejection(
+    text((await axiosWith({}, { executor: limited }).get(url, config)).data),
+  );
   controller.abort();
   expect(await Promise.race([reading, sleep(500)])).toMatchObject({ name: 'CanceledError' });
 });

@@ -16,11 +16,14 @@ describe('a clone that a callback made', () => {
   test.each([
     ['shouldRetry', 503, { shouldRetry: ({ response }) => reading(response) }],
     ['a result comparator', 200, { executor: quick().withResultComparator(reading) }],
-  ])('in %s does not take the caller’s body with it when it is collected', async (_, status, options) => {
-    const response = await fetchWith(options)((await serve(status)).url);
-    await collectGarbageFully();
-    expect(await response.text()).toBe(`status ${status}`);
-  });
+  ])(
+    'in %s does not take the caller’s body with it when it is collected',
+    async (_, status, options) => {
+      const response = await fetchWith(options)((await serve(status)).url);
+      await collectGarbageFully();
+      expect(await response.text()).toBe(`status ${status}`);
+    },
+  );
 
   test('and never read does not hold the socket of a discarded response', async () => {
     const [server, kept] = [await serve(endless(503), 200), []];
@@ -31,7 +34,11 @@ describe('a clone that a callback made', () => {
 
 test('a Request with a streamed body is passed through, so cancelling reaches its source', async () => {
   const cancel = jest.fn();
-  const request = new Request('http://127.0.0.1/', { method: 'PUT', body: new ReadableStream({ cancel }), duplex: 'half' });
+  const request = new Request('http://127.0.0.1/', {
+    method: 'PUT',
+    body: new ReadableStream({ cancel }),
+    duplex: 'half',
+  });
   const given = async (input) => (void input.body.cancel('enough'), new Response());
   await fetchWith({ fetch: given })(request);
   expect(cancel.mock.calls).toEqual([['enough']]);
@@ -54,13 +61,19 @@ describe('an upload that the server has stopped reading', () => {
   });
   const isIdle = () => Object.keys(httpAgent.sockets).length === 0;
 
-  test.each([0, 5])('frees its socket, the last one too (maxRedirects %d)', async (maxRedirects) => {
-    const onRetry = jest.fn();
-    const api = axiosWith({ httpAgent, maxRedirects, signal: AbortSignal.timeout(5000) }, { onRetry });
-    expect((await rejection(api.put(url, Buffer.alloc(30e6)))).status).toBe(503);
-    expect(onRetry).toHaveBeenCalledTimes(3);
-    await until(isIdle, 2000);
-  });
+  test.each([0, 5])(
+    'frees its socket, the last one too (maxRedirects %d)',
+    async (maxRedirects) => {
+      const onRetry = jest.fn();
+      const api = axiosWith(
+        { httpAgent, maxRedirects, signal: AbortSignal.timeout(5000) },
+        { onRetry },
+      );
+      expect((await rejection(api.put(url, Buffer.alloc(30e6)))).status).toBe(503);
+      expect(onRetry).toHaveBeenCalledTimes(3);
+      await until(isIdle, 2000);
+    },
+  );
 
   test('closes its source', async () => {
     const source = new Readable({ read: () => source.push(Buffer.alloc(1e5)) });
@@ -79,34 +92,52 @@ test('an upload that a timeout abandons has its source closed', async () => {
 test.each([
   ['retryStream', 'retryStream(executor, { open }).next()'],
   ['execute', 'executor.execute(open)'],
-])('in %s, a file stream that opens after its timeout does not end the process', async (_, call) => {
-  const script = `const { Executor, retryStream } = require('retry-executor');
+])(
+  'in %s, a file stream that opens after its timeout does not end the process',
+  async (_, call) => {
+    const script = `const { Executor, retryStream } = require('retry-executor');
     const executor = new Executor().withRetries(0).withTimeout(5);
     const open = ({ signal }) =>
       new Promise((resolve) => setTimeout(resolve, 30)).then(() => fs.createReadStream(process.execPath, { signal }));
     ${call}.catch(({ name }) => console.log(name));`;
-  expect(await node(['--eval', script])).toBe('TimeoutError');
-});
+    expect(await node(['--eval', script])).toBe('TimeoutError');
+  },
+);
 
 test('execute closes a stream or a response that comes too late, but no socket', async () => {
   const [cancel, file, socket] = [jest.fn(), createReadStream(__filename), new PassThrough()];
-  for (const late of [new Response(new ReadableStream({ cancel })), new ReadableStream({ cancel }), file, socket]) {
-    await rejection(quick(0).withTimeout(1).execute(() => sleep(10, late)));
+  for (const late of [
+    new Response(new ReadableStream({ cancel })),
+    new ReadableStream({ cancel }),
+    file,
+    socket,
+  ]) {
+    await rejection(
+      quick(0)
+        .withTimeout(1)
+        .execute(() => sleep(10, late)),
+    );
   }
   await sleep(30);
   expect([cancel.mock.calls.length, file.destroyed, socket.destroyed]).toEqual([2, true, false]);
 });
 
 describe('a stream’s source is closed', () => {
-  test.each([[undefined], [new Error('enough')]])('when its reader is destroyed during a read (%#)', async (error) => {
-    const source = new Readable({ objectMode: true, read() {} });
-    const reader = Readable.from(retryStream(quick(), { open: () => source }));
-    source.push(1);
-    await once(reader.on('error', () => {}), 'data');
-    await sleep(5);
-    reader.destroy(error);
-    await until(() => source.destroyed && reader.closed, 2000);
-  });
+  test.each([[undefined], [new Error('enough')]])(
+    'when its reader is destroyed during a read (%#)',
+    async (error) => {
+      const source = new Readable({ objectMode: true, read() {} });
+      const reader = Readable.from(retryStream(quick(), { open: () => source }));
+      source.push(1);
+      await once(
+        reader.on('error', () => {}),
+        'data',
+      );
+      await sleep(5);
+      reader.destroy(error);
+      await until(() => source.destroyed && reader.closed, 2000);
+    },
+  );
 
   test('and return() does not wait for one that is stuck, nor for a delay', async () => {
     const signals = [];
@@ -123,7 +154,9 @@ describe('a stream’s source is closed', () => {
 
   test('when it is a web stream that times out', async () => {
     const cancel = jest.fn();
-    await rejection(retryStream(quick(0).withTimeout(5), { open: () => new ReadableStream({ cancel }) }).next());
+    await rejection(
+      retryStream(quick(0).withTimeout(5), { open: () => new ReadableStream({ cancel }) }).next(),
+    );
     expect(cancel).toHaveBeenCalledTimes(1);
   });
 });

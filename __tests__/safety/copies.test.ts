@@ -3,7 +3,8 @@ import { runInNewContext } from 'node:vm';
 import { Workflow } from 'retry-executor/workflow';
 import { quick } from '../support/operations';
 
-const copyOf = async (initial) => (await new Workflow({ steps: [{ name: 'a', run() {} }] }).run(initial)).state;
+const copyOf = async (initial) =>
+  (await new Workflow({ steps: [{ name: 'a', run() {} }] }).run(initial)).state;
 
 test('an object that is a key of a map is still that key', async () => {
   const user = { id: 7 };
@@ -34,7 +35,13 @@ test('getters, hidden and symbol keys, holes and another realm’s maps come thr
   const state = await copyOf(Object.freeze(Object.defineProperty(initial, 'hidden', { value: 1 })));
   state.items.push(0);
   state[key].n = state.items.note.n = 2;
-  expect([state.count, 0 in state.items, state.hidden, Object.keys(state), state.foreign.get(1)]).toEqual([3, false, 1, ['items', 'count', 'foreign'], 2]);
+  expect([
+    state.count,
+    0 in state.items,
+    state.hidden,
+    Object.keys(state),
+    state.foreign.get(1),
+  ]).toEqual([3, false, 1, ['items', 'count', 'foreign'], 2]);
   expect([initial.count, initial[key].n, initial.items.note.n]).toEqual([2, 1, 1]);
 });
 
@@ -43,5 +50,8 @@ test('a full error channel drops its oldest without moving the rest', async () =
   const moves = ['shift', 'splice'].map((method) => jest.spyOn(Array.prototype, method));
   await executor.executeSettled(({ attempt }) => Promise.reject(attempt));
   const moved = moves.map((spy) => spy.mock.calls.length);
-  expect([moved, executor.errorChannel.drain()]).toEqual([[0, 0], [8, 9, 10]]);
+  expect([moved, executor.errorChannel.drain()]).toEqual([
+    [0, 0],
+    [8, 9, 10],
+  ]);
 });

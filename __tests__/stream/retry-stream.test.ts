@@ -1,7 +1,7 @@
 import { getEventListeners } from 'node:events';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
-import { CircuitBreaker, Executor, RetryStats, retryStream } from 'retry-executor';
+import { CircuitBreaker, Executor, RetryBudget, RetryStats, retryStream } from 'retry-executor';
 import { never, quick, rejection, sleep } from '../support/operations';
 
 async function collect(stream, items = []) {
@@ -232,4 +232,34 @@ test('bad input is refused', async () => {
   expect((await rejection(collect(retryStream(quick(), { open: () => 5 })))).message).toMatch(
     /an iterable.*got 5/,
   );
+});
+
+test('each recovery counts to a budget, so a stream that breaks after each item ends whole', async () => {
+  const { open, resume } = counting(6, Array(6).fill(1));
+  const executor = quick()
+    .withDelay(20_000)
+    .withBudget(new RetryBudget({ ratio: 1, minRetries: 0 }));
+  expect(await onFakeTimers(() => collect(retryStream(executor, { open, resume })))).toHaveLength(
+    6,
+  );
+});
+
+describe('a subscription that is cut before it gives an item', () => {
+  const guarded = () => quick(3).withCircuitBreaker(new CircuitBreaker());
+
+  test.each([
+    ['goes on if each connection was healthy for long', guarded(), 60_000, 'cut', 30],
+    ['runs out if it dies at once', guarded(), 100, 'cut', 4],
+    ['runs out if it never connected', guarded(), 60_000, { code: 'ETIMEDOUT' }, 4],
+    ['runs out on a slow 504', guarded(), 60_000, { status: 504 }, 4],
+    ['still obeys its deadline', guarded().withDeadline(150_000), 60_000, 'cut', 3],
+  ])('%s', async (_, executor, lasts, error, expected) => {
+    let connections = 0;
+    async function* open() {
+      if (++connections < 30) throw await sleep(lasts, error);
+      yield 'news';
+    }
+    await onFakeTimers(() => collect(retryStream(executor, { open })));
+    expect(connections).toBe(expected);
+  });
 });

@@ -14,7 +14,11 @@ class Xhr {
   }
   async send(body) {
     const response = await fetch(this.url, { method: this.method, headers: this.headers, body });
-    Object.assign(this, { status: response.status, responseURL: response.url, responseText: await response.text() });
+    Object.assign(this, {
+      status: response.status,
+      responseURL: response.url,
+      responseText: await response.text(),
+    });
     this.onload();
   }
 }

@@ -32,7 +32,8 @@ function awsAdaptive(fetch) {
           retryAfterHint: hint ? new Date(Date.now() + hint * 1000) : undefined,
         });
         // The SDK's middleware waits whatever the strategy has not.
-        if (token.getRetryDelay()) await new Promise((resolve) => setTimeout(resolve, token.getRetryDelay()));
+        if (token.getRetryDelay())
+          await new Promise((resolve) => setTimeout(resolve, token.getRetryDelay()));
       }
     });
 }

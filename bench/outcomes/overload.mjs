@@ -15,7 +15,11 @@ export function runOverload([workers, latency], createClient, seed) {
     const capacity = (workers * 1000) / latency;
     const send = createClient(workerPool(workers, latency).fetch);
     const inSpike = (time) => time >= 10_000 && time < 30_000;
-    const calls = await traffic(60, (now) => capacity * (inSpike(now) ? 3 : 0.75), () => send(URL));
+    const calls = await traffic(
+      60,
+      (now) => capacity * (inSpike(now) ? 3 : 0.75),
+      () => send(URL),
+    );
     return {
       useful: calls.filter(({ served, end }) => served && inSpike(end)).length / (20 * capacity),
       before: shareServed(calls.filter(({ start }) => start < 10_000)),
@@ -30,7 +34,11 @@ export function runTwoHosts(keyed, seed) {
     const { fetch } = service((url) => [url === URL ? 200 : 503, {}, sleep(latencyAround(20))]);
     const breaker = keyed ? perKey(() => new CircuitBreaker()) : new CircuitBreaker();
     const send = through(threeRetries.withCircuitBreaker(breaker), fetch);
-    const calls = await traffic(60, () => 100, (index) => send(index % 2 ? 'http://127.0.0.2/' : URL));
+    const calls = await traffic(
+      60,
+      () => 100,
+      (index) => send(index % 2 ? 'http://127.0.0.2/' : URL),
+    );
     return shareServed(calls.filter((_, index) => index % 2 === 0));
   });
 }

@@ -89,12 +89,18 @@ export async function traffic(seconds, perSecondAt, call) {
   for (let next = 0; next < seconds * 1000;) {
     if (next > performance.now() + 0.5) await sleep(next - performance.now());
     const start = performance.now();
-    calls.push(isServed(call(calls.length)).then((served) => ({ start, end: performance.now(), served })));
+    calls.push(
+      isServed(call(calls.length)).then((served) => ({ start, end: performance.now(), served })),
+    );
     next += (-1000 * Math.log(Math.random())) / perSecondAt(next);
   }
   return Promise.all(calls);
 }
 
-export const isServed = (response) => response.then(({ ok }) => ok, () => false);
+export const isServed = (response) =>
+  response.then(
+    ({ ok }) => ok,
+    () => false,
+  );
 
 export const shareServed = (calls) => calls.filter(({ served }) => served).length / calls.length;

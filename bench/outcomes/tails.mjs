@@ -1,7 +1,22 @@
 import { httpErrors } from '../../dist/classifiers.mjs';
-import { CircuitBreaker, failover, Hedge, perKey, RetryBudget, Throttle } from '../../dist/index.mjs';
+import {
+  CircuitBreaker,
+  failover,
+  Hedge,
+  perKey,
+  RetryBudget,
+  Throttle,
+} from '../../dist/index.mjs';
 import { threeRetries, through, URL } from './clients.mjs';
-import { latencyAround, limitedService, service, shareServed, sleep, tokenBucket, traffic } from './services.mjs';
+import {
+  latencyAround,
+  limitedService,
+  service,
+  shareServed,
+  sleep,
+  tokenBucket,
+  traffic,
+} from './services.mjs';
 import { onVirtualClock } from './virtual-clock.mjs';
 
 const SECONDS = 60;
@@ -48,7 +63,12 @@ export function runProviderDown(seed) {
   const guarded = threeRetries
     .withCircuitBreaker(perKey(() => new CircuitBreaker()))
     .withBudget(perKey(() => new RetryBudget()));
-  return onVirtualClock(seed, () => overProviders(guarded, answering(503, () => latencyAround(20))));
+  return onVirtualClock(seed, () =>
+    overProviders(
+      guarded,
+      answering(503, () => latencyAround(20)),
+    ),
+  );
 }
 
 export function runProviderLimited(seed) {

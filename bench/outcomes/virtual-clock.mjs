@@ -6,7 +6,8 @@ const turn = () => new Promise(setImmediate);
 export async function onVirtualClock(seed, scenario) {
   const real = [setTimeout, clearTimeout, performance.now, Date.now, Math.random];
   const install = (parts) =>
-    ([globalThis.setTimeout, globalThis.clearTimeout, performance.now, Date.now, Math.random] = parts);
+    ([globalThis.setTimeout, globalThis.clearTimeout, performance.now, Date.now, Math.random] =
+      parts);
 
   /** Timers by the millisecond at which they are due, as Node rounds them. */
   const due = new Map();

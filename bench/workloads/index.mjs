@@ -1,6 +1,7 @@
 import { core } from './core.mjs';
+import { guards } from './guards.mjs';
 import { http } from './http.mjs';
 import { interfaces } from './interfaces.mjs';
 import { operating } from './operating.mjs';
 
-export const workloads = [...core, ...http, ...interfaces, ...operating];
+export const workloads = [...core, ...http, ...interfaces, ...operating, ...guards];

@@ -46,7 +46,9 @@ export function headerIn(headers: unknown, name: string): string | undefined {
   const value: unknown = quietly(() =>
     typeof field(headers, 'get') === 'function'
       ? (headers as Headers).get(name)
-      : Object.entries(headers ?? {}).find(([key]) => key.toLowerCase() === name)?.[1],
+      : Object.entries((headers ?? {}) as Record<string, unknown>).find(
+          ([key]) => key.toLowerCase() === name,
+        )?.[1],
   );
   const readable = typeof value === 'string' || typeof value === 'number' || Array.isArray(value);
   return readable ? String(value).trim() : undefined;

@@ -116,7 +116,7 @@ export class Attempt<T> {
     this.abandoned = true;
     this.scope?.abort(outcome.error);
     this.cutShort?.(CUT_SHORT);
-    this.work
+    void this.work
       ?.then(
         (value) => (this.value = value),
         (thrown) => void (this.thrown = thrown),
@@ -133,6 +133,7 @@ export class Attempt<T> {
 
   /** Passes what the run gave on to the caller, whose abort must still reach it. */
   handOver(): void {
+    if (this.abandoned) return;
     if (this.call.handOver) this.call.handOver(this);
     else this.scope?.closeAfter(this.value);
   }

@@ -78,11 +78,11 @@ class WrappedCall<T> extends HttpCall<T> {
 
   canResend(_: Failure, attempt: Attempt<T>): boolean {
     this.unheard = attempt.abandoned;
-    return !(this.spent ||= oneShotBodiesIn(attempt as Attempt<unknown>).length > 0);
+    return !(this.spent ||= oneShotBodiesIn(attempt).length > 0);
   }
 
   override discard(attempt: Attempt<T>): void {
-    const bodies = oneShotBodiesIn(attempt as Attempt<unknown>);
+    const bodies = oneShotBodiesIn(attempt);
     this.spent ||= bodies.length > 0;
     bodies.forEach(closeUpload);
     super.discard(attempt);

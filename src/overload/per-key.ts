@@ -59,7 +59,7 @@ export class PerKey<G> {
     if (rank === undefined) {
       return {
         run: (first, next) => partOf<Runner>(entryFor(first.call.key)).run(first, next),
-      } as Runner;
+      };
     }
     return {
       rank,

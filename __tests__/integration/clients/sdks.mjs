@@ -54,7 +54,7 @@ export const SDKS = {
     }),
   s3: (url, { signal, timeout }) =>
     new S3Client(awsConfig(url, timeout)).send(new ListBucketsCommand({}), { abortSignal: signal }),
-  stripe(url, { signal, timeout }) {
+  stripe(url, { timeout }) {
     const { hostname: host, port } = new URL(url);
     const config = {
       host,
@@ -64,11 +64,7 @@ export const SDKS = {
       timeout,
       telemetry: false,
     };
-    return new Stripe('sk_test_dummy', config).customers.retrieve(
-      'cus_1',
-      {},
-      signal && { signal },
-    );
+    return new Stripe('sk_test_dummy', config).customers.retrieve('cus_1');
   },
   got: (url, { signal, timeout }) =>
     got(url, { retry: { limit: 0 }, signal, timeout: { request: timeout } }),

@@ -102,6 +102,7 @@ export class Capacity {
   take(attempt: AnyAttempt, now: number): Permit {
     this.running++;
     this.rateCap?.promise();
+    if (this.learned) this.learned.timeout = this.timeoutOf(attempt);
     return new Slot(this, attempt, now, ++this.awaited, this.pace?.start(now));
   }
 
@@ -131,23 +132,23 @@ export class Capacity {
     const { pace, learned } = this;
     if (!pace || !learned || !epoch) return;
     const failure = outcome.type === 'failed' ? outcome : undefined;
-    if (failure?.kind === 'throttled')
-      return pace.throttled(epoch, failure.hint, performance.now());
+    if (failure?.kind === 'throttled') return pace.refused(epoch, failure.hint, performance.now());
 
     pace.accepted(epoch);
-    const { policy } = attempt.execution;
     const cutShort = failure?.category === TIMEOUT;
-    const limit = Math.min(policy.timeout, policy.deadline, this.clientTimeout);
-    if (!cutShort && (outcome.type !== 'done' || limit === Infinity)) return learned.grow();
+    const limit = this.timeoutOf(attempt);
+    if (!cutShort && (outcome.type !== 'done' || limit === Infinity)) return;
 
     const now = performance.now();
     const latency = now - takenAt;
     // What is left of a deadline after a long wait may be too little for a healthy service.
     const timedOut = cutShort && !(failure.pastDeadline && latency < limit / 2);
     if (timedOut && !attempt.abandoned) this.clientTimeout = Math.max(latency, 1);
-    learned.learn(
-      { latency, running, timeout: Math.min(limit, this.clientTimeout), timedOut },
-      now,
-    );
+    learned.timeout = this.timeoutOf(attempt);
+    learned.learn({ latency, running, timedOut }, now);
+  }
+
+  private timeoutOf({ execution: { policy } }: AnyAttempt): number {
+    return Math.min(policy.timeout, policy.deadline, this.clientTimeout);
   }
 }

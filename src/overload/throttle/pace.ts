@@ -1,61 +1,104 @@
-const P = ((globalThis as any).P ??= {});
-const D = { theta: 0.5, minCut: 0.03, d: 0.5, c: 0.3, T1: 6000, N1: 20, K: 9000, m: 15, N2: 25, a: 0.05, gmax: 3, pw: 3, wm: 0.5, blind0: 2, blindx: 3, eps: 0.02, theta1: 0.5 };
-for (const k in D) P[k] ??= (D as any)[k];
+import { paceAfter, type PacePlan, planAfter, type Run } from './pace-plan';
 
-export interface Epoch {
-  readonly beganAt: number;
-  started: number;
-  refused: number;
-  hit?: { pace: number; at: number; before: Epoch | undefined; misses: number };
+/** The starts between two refusals. All refusals of one epoch make one cut, as in TCP. */
+export class Epoch {
+  beganAt = 0;
+  started = 0;
+  refused = 0;
+  lastStart = 0;
+  /** The mean gap between the latest starts. */
+  private gap = 0;
+
+  add(now: number): void {
+    if (this.started++) {
+      this.gap += (now - this.lastStart - this.gap) / Math.min(this.started - 1, RECENT_STARTS);
+    } else {
+      this.beganAt = now;
+    }
+    this.lastStart = now;
+  }
+
+  recentPace(now: number): number {
+    const starts = Math.min(Math.max(this.started, 1), RECENT_STARTS);
+    return starts / Math.max(this.gap * (starts - 1) + now - this.lastStart, 1);
+  }
 }
 
-const SLACK = 10;
-const FORGET_AFTER = 60_000;
-const SLOWEST = 1 / 60_000;
+/** An epoch's first refusal, and what was known then. Its later ones revise the cut from here. */
+interface Cut {
+  readonly epoch: Epoch;
+  readonly at: number;
+  readonly topPace: number;
+  readonly before: Knowledge | undefined;
+}
 
+interface Knowledge {
+  readonly first: Run;
+  /** The latest run in which anything was accepted. */
+  readonly latest: Run;
+  readonly endedAt: number;
+  /** The epochs since then, in which nothing was. */
+  readonly misses: number;
+  readonly plan: PacePlan;
+}
+
+const RECENT_STARTS = 16;
+/** A timer that is late by this much is made up for. */
+const SLACK = 10;
+/** Retries wait a little more than their hint, and the first should be back before anyone starts. */
+const HEAD_START = 50;
+/** Starts that nothing held back say little of a limit, so only the latest are counted. */
+const UNPACED_MEMORY = 10_000;
+/** A pace that has held nobody back for this long is dropped. */
+const FORGET_AFTER = 60_000;
+
+/** With no hint, the pause grows by this factor for as long as nothing is accepted. */
+const GUESS_GROWTH = 4;
+const SHORTEST_GUESS = 20;
+const LONGEST_GUESS = 30_000;
+
+/** Learns how fast the service lets attempts start, from its refusals. Until one, it holds nobody. */
 export class Pace {
+  /** Starts a millisecond. */
   rate = Infinity;
+  /** When the pause that the service asked for ends. */
   pausedUntil = 0;
-  misses = 0;
-  private epoch: Epoch | undefined = undefined;
-  private previous: Epoch | undefined = undefined;
-  private evidence: Epoch | undefined = undefined;
-  private first: Epoch | undefined = undefined;
+  /** Whether it has refused everything since the last pause, so that the next start is a probe. */
+  refusingAll = false;
+
+  private epoch = new Epoch();
+  private cut: Cut | undefined = undefined;
+  private known: Knowledge | undefined = undefined;
   private nextStart = 0;
-  private meanGap = 0;
-  private lastStart = 0;
-  private base = Infinity;
-  private doubt = 0;
-  private K = 0;
+  private lastHeld = 0;
+  /** The time and the starts that this epoch has spent at the full pace. */
   private pacedTime = 0;
   private pacedStarts = 0;
-  refusingAll = false;
 
   waitAt(now: number): number {
     return Math.max(this.nextStart - now, 0);
   }
 
   start(now: number): Epoch {
-    const epoch = (this.epoch ??= { beganAt: now, started: 0, refused: 0 });
-    epoch.started++;
-    this.meanGap += (now - this.lastStart - this.meanGap) / Math.min(Math.max(epoch.started - 1, 1), 16);
-    if (epoch.started === 1) this.meanGap = 0;
-    this.lastStart = now;
-    if (this.rate === Infinity) return epoch;
+    const { epoch } = this;
+    if (this.known && now > this.lastHeld + FORGET_AFTER) this.forget();
+    const { known } = this;
     const interval = 1 / this.rate;
-    if (now - this.nextStart < Math.max(interval, SLACK)) {
+    if (known && now - this.nextStart < Math.max(interval, SLACK)) {
+      this.lastHeld = now + interval;
       this.pacedTime += interval;
-      const n = ++this.pacedStarts;
-      const x1 = Math.min(this.pacedTime / P.T1, n / P.N1);
-      const x2 = Math.min(this.pacedTime / this.K, n / P.N2);
-      this.rate = this.base * Math.exp(this.doubt * P.c * x1 + P.a * x2 + x2 ** P.pw);
+      this.rate = paceAfter(known.plan, this.pacedTime, ++this.pacedStarts);
+    } else if (now - Math.max(epoch.beganAt, this.lastHeld) > UNPACED_MEMORY) {
+      epoch.started = 0;
     }
-    this.nextStart = Math.max(this.nextStart, now - SLACK) + interval;
+    if (known) this.nextStart = Math.max(this.nextStart, now - SLACK) + interval;
+    epoch.add(now);
     return epoch;
   }
 
+  /** An attempt that was let through never ran, so its turn goes to the next. */
   unstart(epoch: Epoch): void {
-    epoch.started--;
+    epoch.started = Math.max(epoch.started - 1, 0);
     if (epoch === this.epoch) this.nextStart -= 1 / this.rate;
   }
 
@@ -63,41 +106,48 @@ export class Pace {
     if (epoch === this.epoch) this.refusingAll = false;
   }
 
-  throttled(epoch: Epoch, hint: number, now: number): void {
+  refused(epoch: Epoch, hint: number, now: number): void {
     epoch.refused++;
-    if (epoch === this.epoch) {
-      const n = Math.min(epoch.started, 16);
-      const recent = n / Math.max(this.meanGap * (n - 1) + now - this.lastStart, 1);
-      epoch.hit = { pace: Math.min(this.rate, recent), at: now, before: this.evidence, misses: this.misses };
-      if (this.evidence?.hit) this.evidence.hit.before = undefined;
-      this.previous = epoch;
-      this.first ??= epoch;
-      this.epoch = undefined;
+    if (hint) {
+      this.pausedUntil = Math.max(this.pausedUntil, now + hint);
+      this.holdUntil(now + hint + Math.min(hint / 10, HEAD_START));
     }
-    this.pausedUntil = Math.max(this.pausedUntil, now + hint);
-    this.nextStart = Math.max(this.nextStart, now + hint + Math.min(hint * 0.1, 100));
-    if (epoch !== this.previous) return;
-    const own = epoch.hit!;
-    const none = epoch.started === epoch.refused;
-    this.refusingAll = none;
-    this.misses = none ? own.misses + 1 : 0;
-    const ev = (this.evidence = none ? (own.before ?? epoch) : epoch);
-    const hit = ev.hit!;
-    if (!hint) this.nextStart = Math.max(this.nextStart, own.at + Math.min(Math.max(P.blind0 / hit.pace, 20) * P.blindx ** this.misses, 30000));
-    const accepted = Math.max(ev.started - ev.refused, 1);
-    const burst = this.first!.started - this.first!.refused;
-    const t = Math.max(hit.at - ev.beganAt, 1);
-    const high = hit.pace;
-    const t1 = this.first!.hit!.at - this.first!.beganAt;
-    const bound = Math.min(accepted / Math.max(this.nextStart - ev.beganAt, 1), high);
-    const refill = !none && t > 2 * t1 ? (accepted - burst) / (t - t1) : 0;
-    const gap = Math.log(high / bound);
-    const theta = ev === this.first ? P.theta1 : P.theta;
-    const cut = P.minCut + P.d / (accepted + 1);
-    const measured = hint && refill > bound;
-    this.doubt = measured ? 0 : Math.min(gap, P.gmax);
-    this.rate = this.base = Math.max(measured ? Math.min(refill, high) * Math.exp(-P.eps - P.d / (accepted + 1)) : high * Math.exp(-Math.max(cut, theta * gap)), SLOWEST);
-    this.K = P.K + P.m * Math.min(Math.max(hint - burst / this.base, 0), 1000);
+    if (epoch === this.epoch) {
+      const topPace = Math.min(this.rate, epoch.recentPace(now));
+      this.cut = { epoch, at: now, topPace, before: this.known };
+      this.epoch = new Epoch();
+    }
+    if (epoch === this.cut?.epoch) this.slowDown(this.cut, hint > 0);
+  }
+
+  private slowDown({ epoch, at, topPace, before }: Cut, hinted: boolean): void {
+    const accepted = Math.max(epoch.started - epoch.refused, 0);
+    const run = { accepted, duration: at - epoch.beganAt, topPace };
+    // If nothing was accepted, the pace was not at fault: the pause before was too short.
+    const { latest, endedAt, misses } =
+      accepted || !before
+        ? { latest: run, endedAt: at, misses: 0 }
+        : { ...before, misses: before.misses + 1 };
+    if (!hinted) {
+      const guess = Math.max(2 / latest.topPace, SHORTEST_GUESS) * GUESS_GROWTH ** misses;
+      this.holdUntil(at + Math.min(guess, before ? LONGEST_GUESS : 1000));
+    }
+
+    const first = before?.first ?? run;
+    const plan = planAfter(latest, first, this.nextStart - endedAt, hinted && !misses);
+    this.known = { first, latest, endedAt, misses, plan };
+    this.rate = plan.base;
+    this.refusingAll = !accepted && !!before;
     this.pacedTime = this.pacedStarts = 0;
+  }
+
+  private holdUntil(time: number): void {
+    this.lastHeld = this.nextStart = Math.max(this.nextStart, time);
+  }
+
+  private forget(): void {
+    this.known = this.cut = undefined;
+    this.rate = Infinity;
+    this.refusingAll = false;
   }
 }

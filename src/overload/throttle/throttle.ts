@@ -103,8 +103,8 @@ export class Throttle {
 
   readonly #gate: Gate = {
     rank: THROTTLE_RANK,
-    foresee: (applicant, delay) =>
-      this.#pausedFor() - delay > this.#maxPause ? this.#refuseForPause(applicant) : undefined,
+    foresee: (applicant) =>
+      this.#pausedFor() > this.#maxPause ? this.#refuseForPause(applicant) : undefined,
     enter: (attempt) => this.#enter(attempt),
     closedFor: () => this.#pausedFor(),
     backlogFor: () => Math.max(this.#expectedWait(performance.now()) - BRIEF_WAIT, 0),

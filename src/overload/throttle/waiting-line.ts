@@ -51,7 +51,9 @@ export class WaitingLine {
   /** A probe that is likely to be refused is better made by a call that has all its retries left. */
   next(asProbe: boolean): Waiter | undefined {
     const { retries, firstAttempts } = this;
-    return asProbe ? (firstAttempts.first ?? retries.first) : (retries.first ?? firstAttempts.first);
+    return asProbe
+      ? (firstAttempts.first ?? retries.first)
+      : (retries.first ?? firstAttempts.first);
   }
 
   /** Neither of the call's signals may have aborted yet. */

@@ -1,0 +1,66 @@
+import { CircuitBreaker, Hedge, perKey, RetryBudget, Throttle } from 'retry-executor';
+import { fetchWith } from '../support/clients';
+import { alwaysThrows, never, quick, rejection } from '../support/operations';
+import { serve } from '../support/server';
+
+const touchy = () => new CircuitBreaker({ window: 2, minimumCalls: 2 });
+
+test('one host’s outage opens only its own breaker', async () => {
+  const [breakers, dead, healthy] = [perKey(touchy), await serve(503), await serve(200)];
+  const send = fetchWith({ executor: quick().withCircuitBreaker(breakers) });
+  expect((await rejection(send(dead.url))).name).toBe('CircuitOpenError');
+  expect((await send(healthy.url)).status).toBe(200);
+  expect([breakers.get(dead.url).state, breakers.get(healthy.url).state]).toEqual([
+    'open',
+    'closed',
+  ]);
+});
+
+test('past maxKeys, the least recently used one is dropped', async () => {
+  const create = jest.fn(touchy);
+  const executor = quick().withCircuitBreaker(perKey(create, { maxKeys: 2 }));
+  for (const key of 'abacab') await executor.execute(() => 1, { key });
+  expect(create.mock.calls.join('')).toBe('abcb');
+});
+
+test.each([
+  ['a breaker in use', 'withCircuitBreaker', touchy, never],
+  ['an open breaker', 'withCircuitBreaker', touchy, alwaysThrows('x')],
+  ['a budget in use', 'withBudget', () => new RetryBudget(), never],
+  ['a spent budget', 'withBudget', () => new RetryBudget({ minRetries: 1 }), alwaysThrows('x')],
+  ['a throttle in use', 'withThrottle', () => new Throttle(), never],
+  [
+    'a throttle whose rate is spent',
+    'withThrottle',
+    () => new Throttle({ rate: 1, per: 60_000 }),
+    () => 1,
+  ],
+  ['a hedge in use', 'withHedge', () => new Hedge(), never],
+])('but never %s', async (_, method, create, fn) => {
+  jest.useFakeTimers();
+  const guards = perKey(create, { maxKeys: 1 });
+  const [executor, kept] = [quick()[method](guards), guards.get('busy')];
+  void executor.executeSettled(fn, { key: 'busy' });
+  await jest.advanceTimersByTimeAsync(1);
+  for (const key of 'abc') await executor.execute(() => 1, { key });
+  expect(guards.get('busy')).toBe(kept);
+});
+
+test('mistakes are loud', () => {
+  const keyed = quick().withThrottle(perKey(() => new Throttle()));
+  expect(() => keyed.execute(never)).toThrow(
+    'withThrottle: perKey: expected a call with a key, got undefined',
+  );
+  expect(() =>
+    quick()
+      .withHedge(perKey(() => new Hedge()))
+      .execute(never),
+  ).toThrow('a call with a key');
+  expect(() => quick().withThrottle(perKey(touchy)).execute(never, { key: 'a' })).toThrow(
+    'expected a Throttle, got "CircuitBreaker"',
+  );
+  expect(() => perKey(() => 5).get('a')).toThrow(/perKey: expected a RetryBudget.*got 5/);
+  expect(() => perKey(touchy())).toThrow('perKey: expected a function');
+  expect(() => perKey(touchy, { maxKeys: 0 })).toThrow(/perKey: maxKeys: .*got 0/);
+  expect(() => perKey(touchy).get(1)).toThrow('perKey: key: expected a string, got 1');
+});

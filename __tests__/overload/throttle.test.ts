@@ -1,0 +1,313 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import {
+  CircuitBreaker,
+  Executor,
+  RetryBudget,
+  retryStream,
+  Throttle,
+  ThrottledError,
+} from 'retry-executor';
+import { httpErrors } from 'retry-executor/classifiers';
+import { withRetry } from 'retry-executor/http';
+import { CLIENTS } from '../support/clients';
+import {
+  abortAfter,
+  alwaysThrows,
+  never,
+  quick,
+  rejection,
+  sleep,
+  throwsInTurn,
+} from '../support/operations';
+import { reply, serveWith } from '../support/server';
+
+const limited = (seconds?) => ({ status: 429, headers: seconds ? { 'retry-after': seconds } : {} });
+const times = (count, start) => Array.from({ length: count }, (_, index) => start(index));
+
+function setUp(options?, base = quick(3)) {
+  const throttle = new Throttle(options);
+  return {
+    throttle,
+    executor: base
+      .withClassifier(httpErrors)
+      .withRandom(() => 0)
+      .withThrottle(throttle),
+  };
+}
+
+async function finish(calls) {
+  const all = Promise.all(calls);
+  await jest.runAllTimersAsync();
+  return all;
+}
+
+describe('on a fake clock', () => {
+  beforeEach(() => {
+    jest.useFakeTimers({ now: 0 });
+  });
+
+  test('concurrency is a cap, and a place is held until fn has really settled', async () => {
+    const { executor, throttle } = setUp({ concurrency: 2 }, quick(0).withTimeout(10));
+    const starts = [];
+    const calls = times(5, () =>
+      executor.executeSettled(() => starts.push(Date.now()) && sleep(100)),
+    );
+    expect(throttle.snapshot()).toEqual({
+      running: 2,
+      queued: 3,
+      concurrency: 2,
+      rate: Infinity,
+      pausedFor: 0,
+    });
+    await finish(calls);
+    expect([starts, throttle.snapshot().running]).toEqual([[0, 0, 100, 100, 200], 0]);
+  });
+
+  test('at most rate attempts start in any per, and time in the queue is no part of a timeout', async () => {
+    const { executor } = setUp({ rate: 2, per: 500 }, quick(0).withTimeout(10));
+    const now = () => executor.execute(() => Date.now());
+    const first = now();
+    await jest.advanceTimersByTimeAsync(400);
+    expect(await finish([first, ...times(4, now)])).toEqual([0, 400, 500, 900, 1000]);
+  });
+
+  test('retries go ahead of first attempts, and a delay holds no place', async () => {
+    const [{ executor }, order] = [setUp({ concurrency: 1 }, quick().withDelay(5)), []];
+    await finish(
+      [...'abc'].map((name) =>
+        executor.execute(({ attempt }) =>
+          order.push(name) && name === 'a' && attempt === 1 ? Promise.reject('x') : sleep(10),
+        ),
+      ),
+    );
+    expect(order.join('')).toBe('abac');
+  });
+
+  test('a throttled failure pauses every caller for its hint, and lowers the pace', async () => {
+    const { executor, throttle } = setUp();
+    const first = executor.execute(throwsInTurn(limited('2')));
+    await jest.advanceTimersByTimeAsync(500);
+    expect(throttle.snapshot()).toMatchObject({ pausedFor: 1500 });
+    expect(throttle.snapshot().rate).toBeLessThan(Infinity);
+    const [, second] = await finish([first, executor.execute(() => Date.now())]);
+    expect([second >= 2000, second < 3000]).toEqual([true, true]);
+  });
+
+  test('a pace that has held nobody back for long is forgotten', async () => {
+    const { executor, throttle } = setUp();
+    await finish([executor.execute(throwsInTurn(limited('1')))]);
+    jest.advanceTimersByTime(600_000);
+    expect(
+      await finish(times(10, () => executor.execute(() => Date.now() % 600_000 < 2000))),
+    ).toEqual(Array(10).fill(true));
+    expect(throttle.snapshot().rate).toBe(Infinity);
+  });
+
+  test('other failures slow nothing, and learn: false learns nothing', async () => {
+    for (const [options, error] of [
+      [{}, { status: 503, headers: { 'retry-after': '9' } }],
+      [{ learn: false }, limited('9')],
+    ]) {
+      const { executor, throttle } = setUp(options, quick(0));
+      await executor.executeSettled(alwaysThrows(error));
+      expect(throttle.snapshot()).toMatchObject({ rate: Infinity, pausedFor: 0 });
+    }
+  });
+
+  test('timeouts lower the concurrency, and it recovers', async () => {
+    const { executor, throttle } = setUp({}, quick(0).withTimeout(100));
+    await finish(times(10, () => executor.executeSettled(never)));
+    expect(throttle.snapshot().concurrency).toBeLessThan(5);
+    await finish(times(500, () => executor.execute(() => sleep(10))));
+    expect(throttle.snapshot().concurrency).toBeGreaterThan(30);
+  });
+
+  test('so do a client’s own timeouts', async () => {
+    const { executor, throttle } = setUp({}, quick(0));
+    await finish(
+      times(10, () =>
+        executor.executeSettled(() => sleep(100).then(alwaysThrows({ code: 'ETIMEDOUT' }))),
+      ),
+    );
+    expect(throttle.snapshot().concurrency).toBeLessThan(5);
+  });
+
+  test('a first burst ramps up, but hung and nested calls cannot block it', async () => {
+    const { executor, throttle } = setUp();
+    times(500, () => executor.execute(never));
+    expect(throttle.snapshot().running).toBe(10);
+    await finish(times(500, () => executor.execute(() => executor.execute(() => 1))));
+    expect(Date.now()).toBeLessThan(3000);
+  });
+
+  test('calls one after another never wait', async () => {
+    const { executor } = setUp();
+    for (let call = 0; call < 1000; call++) await executor.execute(async () => 1);
+    expect(jest.getTimerCount()).toBe(0);
+  });
+
+  test.each([
+    ['a healthy service that is slow for its timeout', () => 600],
+    ['one that turns slow at any load', () => (Date.now() < 300 ? 50 : 650)],
+  ])('%s is not strangled', async (_, latency) => {
+    const { executor } = setUp({}, quick(0).withTimeout(1000));
+    await finish(times(3000, () => executor.execute(() => sleep(latency()))));
+    // Two at a time, it would take a quarter of an hour.
+    expect(Date.now()).toBeLessThan(60_000);
+  });
+
+  test('a batch gets through a quota with few wasted requests', async () => {
+    const { executor } = setUp({}, new Executor().withRetries(3));
+    let [tokens, last, requests] = [20, 0, 0];
+    const call = () => {
+      [tokens, last] = [Math.min(tokens + (Date.now() - last) / 50, 20), Date.now()];
+      requests++;
+      return tokens >= 1 ? (tokens--, sleep(100)) : sleep(20).then(alwaysThrows(limited('1')));
+    };
+    await finish(times(1000, () => executor.execute(call)));
+    expect([requests < 1100, Date.now() < 1.15 * 49_000]).toEqual([true, true]);
+  });
+
+  describe('refuses, with the last error as the cause,', () => {
+    test.each([0, 2])('a call that finds maxQueue (%d) waiting', async (maxQueue) => {
+      const { executor } = setUp({ concurrency: 1, maxQueue });
+      times(1 + maxQueue, () => executor.execute(never));
+      const settled = await executor.executeSettled(never);
+      expect(settled).toMatchObject({
+        stopReason: 'throttled',
+        attempts: 0,
+        error: { name: 'ThrottledError' },
+      });
+      expect(settled.error).toBeInstanceOf(ThrottledError);
+    });
+
+    test('every call, waiting or new, while the pause is longer than maxPause', async () => {
+      const [{ executor }, error] = [setUp({ concurrency: 1, maxPause: 5000 }), limited('9')];
+      const [first, queued] = await Promise.all(
+        times(2, () => rejection(executor.execute(alwaysThrows(error)))),
+      );
+      expect([queued.retryAfter, (await rejection(executor.execute(never))).retryAfter]).toEqual([
+        9000, 9000,
+      ]);
+      expect(first).toMatchObject({ name: 'ThrottledError', cause: error });
+      jest.advanceTimersByTime(4000);
+      expect(await finish([executor.execute(() => Date.now() >= 9000)])).toEqual([true]);
+    });
+
+    test('a call that can no longer finish by its deadline, without running it', async () => {
+      const [{ executor }, fn] = [
+        setUp({ concurrency: 1 }, quick(0).withDeadline(250)),
+        jest.fn(() => sleep(100)),
+      ];
+      const ends = await finish(times(4, () => executor.executeSettled(fn)));
+      expect(ends.map(({ stopReason }) => stopReason)).toEqual([
+        undefined,
+        undefined,
+        'throttled',
+        'throttled',
+      ]);
+      expect(fn).toHaveBeenCalledTimes(2);
+    });
+  });
+
+  test('a retry does not wait in the queue past withMaxDuration', async () => {
+    const { executor } = setUp({ concurrency: 1 }, quick().withDelay(5).withMaxDuration(50));
+    const [end] = await finish([
+      executor.executeSettled(alwaysThrows('x')),
+      executor.execute(() => sleep(500)),
+    ]);
+    expect(end).toMatchObject({ stopReason: 'out-of-time', error: 'x', attempts: 1, elapsed: 51 });
+  });
+
+  test('an abort leaves the queue at once, and an empty throttle holds no timer', async () => {
+    const { executor, throttle } = setUp({ rate: 1, per: 60_000 });
+    await executor.execute(() => 1);
+    const queued = executor.executeSettled(never, { signal: abortAfter(5, 'stop') });
+    await jest.advanceTimersByTimeAsync(5);
+    expect(await queued).toMatchObject({ stopReason: 'aborted', error: 'stop' });
+    expect([throttle.snapshot().queued, jest.getTimerCount()]).toEqual([0, 0]);
+  });
+
+  test('an open breaker refuses before the queue, and is asked again after it', async () => {
+    const [breaker, fn] = [new CircuitBreaker(), jest.fn()];
+    const { executor, throttle } = setUp({ concurrency: 1 }, quick().withCircuitBreaker(breaker));
+    const calls = [
+      executor.execute(() => sleep(10)),
+      ...times(3, () => rejection(executor.execute(fn))),
+    ];
+    breaker.isolate();
+    expect([(await rejection(executor.execute(fn))).name, throttle.snapshot().queued]).toEqual([
+      'CircuitOpenError',
+      3,
+    ]);
+    expect((await finish(calls)).slice(1)).toMatchObject(
+      Array(3).fill({ name: 'CircuitOpenError' }),
+    );
+    expect(fn).not.toHaveBeenCalled();
+  });
+
+  test('a budget counts an execution when it first runs', async () => {
+    const budgeted = quick(9).withBudget(new RetryBudget({ ratio: 1, minRetries: 0 }));
+    const { executor } = setUp({ concurrency: 1 }, budgeted);
+    times(5, () => executor.execute(never));
+    expect((await budgeted.executeSettled(alwaysThrows('x'))).attempts).toBe(3);
+  });
+});
+
+test('each queued call keeps its own AsyncLocalStorage context', async () => {
+  const [storage, { executor }] = [new AsyncLocalStorage(), setUp({ concurrency: 1 })];
+  const seen = times(3, (id) =>
+    storage.run(id, () => executor.execute(() => sleep(1, storage.getStore()))),
+  );
+  expect(await Promise.all(seen)).toEqual([0, 1, 2]);
+});
+
+test.each([
+  ...CLIENTS.map(([name, create]) => [name, (executor, url) => create({ executor })(url)]),
+  ['withRetry', (executor, url) => withRetry(() => fetch(url), { executor })],
+  [
+    'a stream’s opening',
+    (executor, url) => retryStream(executor, { open: async () => [await fetch(url)] }).next(),
+  ],
+])('%s passes it', async (_, send) => {
+  let [running, most] = [0, 0];
+  const { url } = await serveWith((response) => {
+    most = Math.max(most, ++running);
+    setTimeout(() => (running--, reply(200)(response)), 20);
+  });
+  const { executor } = setUp({ concurrency: 2 });
+  await Promise.all(times(6, () => send(executor, url)));
+  expect(most).toBe(2);
+});
+
+test('a queued fetch is sent as it was when it was made', async () => {
+  const [server, { executor }] = [await serveWith(reply(200)), setUp({ concurrency: 1 })];
+  const [send, url] = [CLIENTS[0][1]({ executor }), new URL(server.url)];
+  const [headers, body] = [{}, Buffer.alloc(1)];
+  await Promise.all(
+    [...'abc'].map(
+      (name) => (
+        (url.pathname = headers.name = name),
+        send(url, { method: 'PUT', headers, body: body.fill(name) })
+      ),
+    ),
+  );
+  expect(server.requests.map(({ url, headers, body }) => url + headers.name + body)).toEqual([
+    '/aaa',
+    '/bbb',
+    '/ccc',
+  ]);
+});
+
+test.each([
+  [{ concurrency: 0 }, /Throttle: concurrency: .*got 0/],
+  [{ rate: 0.5 }, /Throttle: rate: .*0\.5/],
+  [{ rate: 1, per: 0 }, /Throttle: per: .*got 0/],
+  [{ per: 10 }, /Throttle: per: expected a rate beside it, got 10/],
+  [{ learn: 'no' }, /Throttle: learn: .*"no"/],
+  [{ maxQueue: -1 }, /Throttle: maxQueue: .*-1/],
+  [{ maxPause: NaN }, /Throttle: maxPause: .*NaN/],
+  [{ limit: 5 }, /options\.limit/],
+])('%j is refused', (options, message) => {
+  expect(() => new Throttle(options)).toThrow(message);
+});
