@@ -174,7 +174,10 @@ function mayMoveOn<T>(attempt: Attempt<T>, failure: Failure): MaybeAsync<Stop | 
 }
 
 function checkKeys(keys: readonly string[]): string[] {
-  const checked = checkArray('failover: keys', keys, (setting, key) => checkKey(setting, key));
+  const checked = // Naming each key's place costs more than the rest of a call, so that waits for a bad one.
+    Array.isArray(keys) && keys.every((key) => typeof key === 'string')
+      ? [...keys]
+      : checkArray('failover: keys', keys, checkKey);
   const repeated = checked.find((key, index) => checked.indexOf(key) !== index);
   if (repeated !== undefined) refuse('failover: keys', 'no key twice', repeated);
   return checked.length ? checked : refuse('failover: keys', 'at least one key', keys, RangeError);

@@ -26,7 +26,7 @@ export class Alarm {
     this.timer =
       ms > LONGEST_TIMER
         ? setTimeout(() => this.set(ms - LONGEST_TIMER, unref), LONGEST_TIMER)
-        : setTimeout(this.wake, ms);
+        : setTimeout(this.wake, Math.ceil(ms) | 0); // Node's timers are far quicker with an integer
     // A browser's timer is a number, and keeps nothing alive.
     if (unref) (this.timer as { unref?: () => void }).unref?.();
   }

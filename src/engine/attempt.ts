@@ -48,19 +48,23 @@ export class Attempt<T> {
   ) {}
 
   run<R>(next: Next<T, R>): MaybeAsync<R> {
-    return this.admit((refusal) => (refusal ? next(this.end(refusal)) : this.start(next)));
-  }
-
-  /** Passes the gates, and gives `next` nothing if the attempt may start. */
-  admit<R>(next: (refusal: GiveUp | undefined) => MaybeAsync<R>): MaybeAsync<R> {
-    const { execution } = this;
-    const refusal = execution.interruption() ?? foresee(this, 0) ?? enter(this);
+    const refusal = this.admit();
     return isThenable(refusal)
-      ? refusal.then((refusal) => next(refusal ?? execution.interruption()))
-      : next(refusal);
+      ? refusal.then((refusal) => this.start(refusal ?? this.execution.interruption(), next))
+      : this.start(refusal, next);
   }
 
-  start<R>(next: Next<T, R>): Promise<R> {
+  /** Passes the gates, and gives nothing if the attempt may start. */
+  admit(): MaybeAsync<GiveUp | undefined> {
+    const { execution } = this;
+    const interruption = execution.interruption();
+    if (interruption || !execution.policy.gates.length) return interruption;
+    return foresee(this, 0) ?? enter(this);
+  }
+
+  /** Starts the run, unless it was refused. */
+  start<R>(refusal: GiveUp | undefined, next: Next<T, R>): MaybeAsync<R> {
+    if (refusal) return next(this.end(refusal));
     const { execution } = this;
     const { timeout } = execution.policy;
     const timeLeft = execution.timeLeft();

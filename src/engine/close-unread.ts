@@ -13,6 +13,10 @@ export interface Stream {
 
 export const ignore = (): void => {};
 
+export function isStream(value: unknown): value is Stream {
+  return typeof (field(value, 'getReader') ?? field(value, 'pipe')) === 'function';
+}
+
 /** Closes a stream that nobody will read, without waiting and without an error. */
 export function closeStream(stream: Stream): void {
   quietly(() => {
@@ -26,10 +30,10 @@ export function closeStream(stream: Stream): void {
 
 /** Closes a result of any kind if it is a `Response` or a stream, which only one reader can use. */
 export function closeUnread(result: unknown): void {
-  quietly(() => {
-    const stream = (field(result, 'bodyUsed') === false ? field(result, 'body') : result) as Stream;
-    // A socket may be shared with other calls, so it is only kept from ending the process.
-    if (stream.pipe && stream.write) stream.on('error', ignore);
-    else if (stream.getReader ?? stream.pipe) closeStream(stream);
-  });
+  if (!result) return;
+  const stream = field(result, 'bodyUsed') === false ? field(result, 'body') : result;
+  if (!isStream(stream)) return;
+  // A socket may be shared with other calls, so it is only kept from ending the process.
+  if (stream.write) quietly(() => stream.on('error', ignore));
+  else closeStream(stream);
 }

@@ -78,7 +78,7 @@ function proceed(
   answer: Permit | GiveUp | undefined,
   index: number,
 ): MaybeAsync<GiveUp | undefined> {
-  if (answer?.type === 'permit') attempt.permits = [...attempt.permits, answer];
-  else if (answer) return answer;
+  if (answer && answer.type !== 'permit') return answer;
+  if (answer) attempt.permits = attempt.permits.length ? [...attempt.permits, answer] : [answer];
   return enter(attempt, index + 1);
 }

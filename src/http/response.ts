@@ -1,4 +1,4 @@
-import { closeStream, type Stream } from '../engine/close-unread';
+import { closeStream, isStream, type Stream } from '../engine/close-unread';
 import type { Scope } from '../engine/scope';
 import { field, quietly } from '../errors/links';
 
@@ -25,9 +25,6 @@ export class ResponseError extends Error {
     super(`Request failed with status code ${status}`);
   }
 }
-
-const isStream = (value: unknown): value is Stream =>
-  typeof (field(value, 'getReader') ?? field(value, 'pipe')) === 'function';
 
 /** The body, if that may still be arriving. Node's own response is its body. */
 function streamIn(response: unknown): Stream | undefined {

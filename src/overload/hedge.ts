@@ -2,9 +2,10 @@ import { checkFinite, checkFraction, checkOptions } from '../check';
 import { Alarm } from '../engine/alarm';
 import { Attempt } from '../engine/attempt';
 import type { Runner } from '../engine/call';
+import type { GiveUp } from '../engine/outcome';
 import { Scope } from '../engine/scope';
 import { TIMEOUT } from '../errors/states';
-import type { MaybeAsync } from '../maybe-async';
+import { andThen, type MaybeAsync } from '../maybe-async';
 import { notify } from '../observe/events';
 import { HedgeRace } from './hedge-race';
 import { LatencyHistogram } from './latency-histogram';
@@ -59,10 +60,13 @@ export class Hedge {
     run: (first, next) =>
       first.call.runsAlone
         ? first.run(next)
-        : first.admit((refusal) => (refusal ? next(first.end(refusal)) : this.#start(first, next))),
+        : andThen(first.admit(), (answer) => {
+            const refusal = answer ?? first.execution.interruption();
+            return refusal ? next(first.end(refusal)) : this.#start(first, next);
+          }),
   };
 
-  #start<T, R>(first: Attempt<T>, next: (ended: Attempt<T>) => MaybeAsync<R>): Promise<R> {
+  #start<T, R>(first: Attempt<T>, next: (ended: Attempt<T>) => MaybeAsync<R>): MaybeAsync<R> {
     const startedAt = performance.now();
     let race: HedgeRace<T> | undefined;
     // Nobody could catch what a timer throws, so that is reported as a listener's fault is.
@@ -73,7 +77,7 @@ export class Hedge {
     this.#allowance = Math.min(this.#allowance + this.#ratio, BURST);
     first.scope = new Scope(first.call.signal);
 
-    return first.start(() => {
+    return first.start(undefined, () => {
       const { outcome } = first;
       alarm.stop();
       this.#running--;
@@ -90,14 +94,14 @@ export class Hedge {
     if (this.#allowance < 1 || first.outcome) return undefined;
     const second = new Attempt(execution, call.alternative?.() ?? call, number, true);
     // No gate makes a hedge wait, so this is synchronous.
-    return second.admit((refusal) => {
-      if (refusal) return void second.end(refusal);
-      const race = new HedgeRace(first, second);
-      this.#allowance--;
-      second.scope = new Scope(call.signal);
-      void second.start(() => race.hear(second));
-      execution.announce('onHedge', { attempt: number }, second.call);
-      return race;
-    }) as HedgeRace<T> | undefined;
+    const refusal = second.admit() as GiveUp | undefined;
+    if (refusal) return void second.end(refusal);
+
+    const race = new HedgeRace(first, second);
+    this.#allowance--;
+    second.scope = new Scope(call.signal);
+    void second.start(undefined, () => race.hear(second));
+    execution.announce('onHedge', { attempt: number }, second.call);
+    return race;
   }
 }

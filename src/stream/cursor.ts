@@ -65,7 +65,7 @@ export class Cursor<T> implements Call<Read<T>> {
   }
 
   /** Starts reading the next item. `recover` takes whatever that throws. */
-  read(): Promise<IteratorResult<T>> {
+  read(): MaybeAsync<IteratorResult<T>> {
     const { connection, policy } = this;
     const timed = Math.min(policy.timeout, policy.deadline, policy.maxDuration) < Infinity;
     const aborted = this.interrupted || !!this.options.signal?.aborted;
@@ -77,7 +77,7 @@ export class Cursor<T> implements Call<Read<T>> {
     const execution = new Execution<Read<T>>(this);
     if (!connection || aborted) return this.throughQuietCuts(runExecution(execution), execution);
     // Reading from an open source is no new call to a gate or an observer, unless it fails.
-    return new Attempt(execution).start((attempt) =>
+    return new Attempt(execution).start(undefined, (attempt) =>
       attempt.outcome?.type === 'done'
         ? (attempt.value as IteratorResult<T>)
         : this.throughQuietCuts(carryOn(attempt), execution),
