@@ -97,10 +97,8 @@ export function checkOptions<T extends object>(
   known: readonly string[],
 ): T {
   if (typeof options !== 'object' || !options) refuse(setting, 'an object', options);
-  const last = known[known.length - 1];
   for (const key in options) {
-    // The first comparison settles `{ signal }`, which is checked on every call.
-    if (key !== last && !known.includes(key)) {
+    if (!known.includes(key)) {
       refuse(`${setting}.${key}`, `no options but ${known.join(', ')}`, options[key]);
     }
   }

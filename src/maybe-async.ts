@@ -5,6 +5,11 @@ export function isThenable<T>(value: MaybeAsync<T>): value is PromiseLike<T> {
   return typeof (value as PromiseLike<T> | undefined)?.then === 'function';
 }
 
+/** The same for a value of our own making, where this test is quicker. */
+export function isPending<T>(value: MaybeAsync<T>): value is PromiseLike<T> {
+  return value instanceof Promise;
+}
+
 /** Continues at once with a plain value, so that synchronous callbacks cost no promise. */
 export function andThen<T, U>(
   value: MaybeAsync<T>,

@@ -1,7 +1,7 @@
 import { Failure } from '../errors/failure';
 import { TimeoutError } from '../errors/timeout-error';
 import { UnexpectedResultError } from '../errors/unexpected-result-error';
-import { anyAgrees, isThenable, type MaybeAsync } from '../maybe-async';
+import { anyAgrees, isPending, type MaybeAsync } from '../maybe-async';
 import { Alarm } from './alarm';
 import { AttemptContext } from './attempt-context';
 import { type Call, labelled } from './call';
@@ -49,7 +49,7 @@ export class Attempt<T> {
 
   run<R>(next: Next<T, R>): MaybeAsync<R> {
     const refusal = this.admit();
-    return isThenable(refusal)
+    return isPending(refusal)
       ? refusal.then((refusal) => this.start(refusal ?? this.execution.interruption(), next))
       : this.start(refusal, next);
   }

@@ -22,6 +22,15 @@ export function checkKey(setting: string, key: string): string {
   return typeof key === 'string' ? key : refuse(setting, 'a string', key);
 }
 
+function checkEach(setting: string, options: CallOptions, known: readonly string[]): CallOptions {
+  const { signal, key } = checkOptions(setting, options, known);
+  if (signal !== undefined && signal !== null && typeof signal.addEventListener !== 'function') {
+    refuse(`${setting}.signal`, 'an AbortSignal', signal);
+  }
+  if (key !== undefined && typeof key !== 'string') checkKey(`${setting}.key`, key);
+  return options;
+}
+
 /** Checks the options of a call, which may have no keys but the `known` ones. */
 export function checkCallOptions(
   setting: string,
@@ -29,10 +38,8 @@ export function checkCallOptions(
   known: readonly string[] = CALL_KEYS,
 ): CallOptions {
   if (options === undefined) return NO_OPTIONS;
-  const { signal, key } = checkOptions(setting, options, known);
-  if (signal !== undefined && signal !== null && typeof signal.addEventListener !== 'function') {
-    refuse(`${setting}.signal`, 'an AbortSignal', signal);
-  }
-  if (key !== undefined && typeof key !== 'string') checkKey(`${setting}.key`, key);
-  return options;
+  // `{ signal }` is by far the most common, and is settled here.
+  let isJustSignal = typeof options?.signal?.addEventListener === 'function';
+  for (const key in options) isJustSignal &&= key === 'signal';
+  return isJustSignal ? options : checkEach(setting, options, known);
 }

@@ -65,13 +65,13 @@ export function judge<T>(
   handlers: Policy['handlers'],
 ): MaybeAsync<boolean | Handler> {
   const { call, execution } = attempt;
-  const byPolicy = (accepted: unknown): MaybeAsync<boolean | Handler> =>
-    !!accepted && (findRoute(handlers, failure) ?? askFilters(execution.policy, failure));
-  return (
-    failure.marked ??
-    failure.retryable ??
-    andThen(call.accepts ? (failure.accepted ??= call.accepts(failure, attempt)) : true, byPolicy)
-  );
+  const known = failure.marked ?? failure.retryable;
+  if (known !== undefined) return known;
+  const byPolicy = (): MaybeAsync<boolean | Handler> =>
+    findRoute(handlers, failure) ?? askFilters(execution.policy, failure);
+  if (!call.accepts) return byPolicy();
+  failure.accepted ??= call.accepts(failure, attempt);
+  return andThen(failure.accepted, (accepted) => !!accepted && byPolicy());
 }
 
 /** Spends a retry of the schedule in force and returns its delay, or `null` if none is left. */

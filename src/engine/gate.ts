@@ -1,4 +1,4 @@
-import { isThenable, type MaybeAsync } from '../maybe-async';
+import { isPending, type MaybeAsync } from '../maybe-async';
 import type { Attempt } from './attempt';
 import type { GiveUp, Outcome, Refusal } from './outcome';
 
@@ -68,7 +68,7 @@ export function enter(attempt: AnyAttempt, index = 0): MaybeAsync<GiveUp | undef
   const gate = attempt.execution.policy.gates[index];
   if (!gate) return undefined;
   const answer = gate.enter(attempt);
-  return isThenable(answer)
+  return isPending(answer)
     ? answer.then((answer) => proceed(attempt, answer, index))
     : proceed(attempt, answer, index);
 }

@@ -1,4 +1,4 @@
-import { isThenable, type MaybeAsync } from '../maybe-async';
+import { isPending, isThenable, type MaybeAsync } from '../maybe-async';
 import { Attempt } from './attempt';
 import { AttemptContext } from './attempt-context';
 import type { Call } from './call';
@@ -10,7 +10,7 @@ import { nextAttempt, stepAfter, takeStep } from './step';
 /** The one retry loop. It carries on from a step that has been taken. */
 async function loop<T>(execution: Execution<T>, step: MaybeAsync<Step<T>>): Promise<T> {
   for (;;) {
-    if (isThenable(step)) step = await step;
+    if (isPending(step)) step = await step;
     if (step.type === 'done') return step.value;
     if (step.type !== 'retry') return giveUp(execution, step);
 
@@ -51,7 +51,7 @@ function giveUp<T>(execution: Execution<T>, end: GiveUp): MaybeAsync<T> {
 /** Carries on from an attempt that has ended. A success stays out of the loop, to save a promise. */
 export function carryOn<T>(attempt: Attempt<T>): MaybeAsync<T> {
   const step = stepAfter(attempt);
-  return !isThenable(step) && step.type === 'done' ? step.value : loop(attempt.execution, step);
+  return !isPending(step) && step.type === 'done' ? step.value : loop(attempt.execution, step);
 }
 
 export function runExecution<T>(execution: Execution<T>): Promise<T> {

@@ -5,7 +5,7 @@ import { FunctionCall } from './function-call';
 import { carryOn } from './loop';
 import type { GiveUp } from './outcome';
 import { nextAttempt } from './step';
-import { isThenable, type MaybeAsync } from '../maybe-async';
+import { isPending, type MaybeAsync } from '../maybe-async';
 
 /** How an execution ended, as `executeSettled` reports it. */
 export type Settled<T> = (
@@ -56,7 +56,7 @@ export class SettledCall<T> extends FunctionCall<T> {
     return Promise.resolve(
       nextAttempt(execution, (attempt) => {
         const result = carryOn(attempt);
-        return isThenable(result) ? result.then(resolved, rejected) : resolved(result);
+        return isPending(result) ? result.then(resolved, rejected) : resolved(result);
       }),
     );
   }

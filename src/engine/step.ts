@@ -1,5 +1,5 @@
 import type { Failure } from '../errors/failure';
-import { andThen, type MaybeAsync } from '../maybe-async';
+import { andThen, isPending, type MaybeAsync } from '../maybe-async';
 import { Attempt } from './attempt';
 import {
   delayIn,
@@ -49,10 +49,13 @@ export function stepAfter<T>(attempt: Attempt<T>): MaybeAsync<Step<T>> {
   }
   if (outcome.type !== 'failed') return outcome;
 
-  return andThen(decide(attempt, outcome), (step) => {
-    attempt.reportDecided();
-    return execution.abortStop() ?? step;
-  });
+  const step = decide(attempt, outcome);
+  return isPending(step) ? step.then((step) => conclude(attempt, step)) : conclude(attempt, step);
+}
+
+function conclude<T>(attempt: Attempt<T>, step: Retry | Stop): Retry | Stop {
+  attempt.reportDecided();
+  return attempt.execution.abortStop() ?? step;
 }
 
 /** Why nothing may follow this failure, however retryable it is. */

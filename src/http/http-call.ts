@@ -18,16 +18,15 @@ import { discard, endUpload, keepAbortable, ResponseError, trackClones } from '.
 
 /** What every HTTP interface adds to a call: the test of a status, and the care of sockets. */
 export abstract class HttpCall<T> implements Call<T> {
+  readonly policy: Policy;
   abstract readonly key: string | undefined;
   abstract readonly meta: unknown;
 
   constructor(
     readonly settings: HttpSettings,
     readonly signal: AbortSignal | undefined,
-  ) {}
-
-  get policy(): Policy {
-    return this.settings.policy;
+  ) {
+    this.policy = settings.policy;
   }
 
   abstract send(context: AttemptContext): MaybeAsync<T>;

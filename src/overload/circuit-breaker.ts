@@ -11,7 +11,7 @@ import {
 import type { Applicant, Gate, Permit } from '../engine/gate';
 import { type Refusal, refusal } from '../engine/outcome';
 import { CircuitOpenError } from '../errors/circuit-open-error';
-import { isThenable } from '../maybe-async';
+import { isPending } from '../maybe-async';
 import { notify } from '../observe/events';
 import { type Evidence, evidenceOf } from './evidence';
 import { BREAKER_RANK } from './guard';
@@ -182,7 +182,7 @@ export class CircuitBreaker {
       onDecided: (outcome, attempt) => {
         const error = outcome.type === 'done' ? undefined : outcome.error;
         const evidence = evidenceOf(outcome, attempt);
-        if (!isThenable(evidence)) this.#record(ticket, evidence, error);
+        if (!isPending(evidence)) this.#record(ticket, evidence, error);
         else evidence.then((evidence) => this.#record(ticket, evidence, error));
       },
     };

@@ -2,7 +2,7 @@ import { checkFunction, checkOptions, checkWhole, refuse } from '../check';
 import type { Runner } from '../engine/call';
 import { checkKey } from '../engine/call-options';
 import type { Gate, Permit } from '../engine/gate';
-import { isThenable } from '../maybe-async';
+import { isPending } from '../maybe-async';
 import { type Place, Queue } from '../queue';
 import { BREAKER_RANK, BUDGET_RANK, type Guard, type Part, THROTTLE_RANK } from './guard';
 
@@ -75,7 +75,7 @@ export class PerKey<G> {
       enter(attempt) {
         const entry = entryFor(attempt.call.key);
         const answer = partOf<Gate>(entry).enter(attempt) ?? UNWATCHED;
-        return isThenable(answer)
+        return isPending(answer)
           ? answer.then((answer) => counted(entry, answer))
           : counted(entry, answer);
       },
