@@ -12,7 +12,7 @@ const LAYERS = [
   ['classifiers'],
   ['overload'],
   ['executor'],
-  ['retry-functions', 'failover', 'stream', 'http', 'workflow'],
+  ['retry-functions', 'retrying', 'failover', 'stream', 'http', 'workflow'],
   ['integrations'],
   ['index'],
 ];

@@ -1,20 +1,19 @@
-import { fileURLToPath } from 'node:url';
-import { gzipSync } from 'node:zlib';
-import { buildSync } from 'esbuild';
+import { bundleSize } from '../__tests__/support/bundle-size.mjs';
 import { verdict, whole } from './child.mjs';
 
-function sizeOf(contents) {
-  const resolveDir = fileURLToPath(new URL('.', import.meta.url));
-  const options = { bundle: true, minify: true, format: 'esm', write: false };
-  const [output] = buildSync({ ...options, stdin: { contents, resolveDir } }).outputFiles;
-  return gzipSync(output.contents, { level: 9 }).length;
-}
+const sizeOf = (contents) => bundleSize(contents, import.meta.dirname).bytes;
+
+const ROWS = [
+  ['Executor', 'index', 8500, 'all of cockatiel', `export * from 'cockatiel'`],
+  ['createRetryableFetch', 'http', 10_900, 'ky', `export { default } from 'ky'`],
+];
 
 export function reportBundleSize() {
-  const ours = sizeOf(`export { Executor } from '../dist/index.mjs'`);
-  const theirs = sizeOf(`export * from 'cockatiel'`);
-  console.log(
-    `- \`import { Executor }\`, minified and gzipped: ${whole(ours)} bytes; all of cockatiel: ` +
-      `${whole(theirs)}. Ratio ${(ours / theirs).toFixed(2)}, target < 1: ${verdict(ours < theirs)}.`,
-  );
+  for (const [name, entry, target, peer, peerSource] of ROWS) {
+    const ours = sizeOf(`export { ${name} } from '../dist/${entry}.mjs'`);
+    console.log(
+      `- \`import { ${name} }\`, minified and gzipped: ${whole(ours)} bytes; ${peer}: ` +
+        `${whole(sizeOf(peerSource))}. Target ≤ ${whole(target)}: ${verdict(ours <= target)}.`,
+    );
+  }
 }

@@ -18,7 +18,7 @@ export function reportOverhead(workloads) {
       whole(ours),
       peers.map(({ name, overhead }) => `${name} ${whole(overhead)}`).join(', '),
       best > 0 ? (ours / best).toFixed(2) : '',
-      peers.length ? `≤ ${target.toFixed(2)}: ${verdict(ours <= best * target)}` : '',
+      peers.length && target ? `≤ ${target.toFixed(2)}: ${verdict(ours <= best * target)}` : '',
     ];
     console.log(`| ${cells.join(' | ')} |`);
   }

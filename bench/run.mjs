@@ -2,17 +2,27 @@
 import { cpus } from 'node:os';
 import { reportBullmq } from './bullmq.mjs';
 import { reportBundleSize } from './bundle-size.mjs';
+import { reportOutcomes, reportOutcomesOnSockets } from './outcomes/report.mjs';
 import { reportOverhead } from './overhead.mjs';
-import { reportLongStream, reportSoak, reportWaiting } from './scale.mjs';
+import {
+  reportLongStream,
+  reportManyKeys,
+  reportQueueing,
+  reportSoak,
+  reportWaiting,
+} from './scale.mjs';
 import { workloads } from './workloads/index.mjs';
 
 const reports = {
+  outcomes: reportOutcomes,
   waiting: reportWaiting,
+  queueing: reportQueueing,
+  'many-keys': reportManyKeys,
   'long-stream': reportLongStream,
   soak: reportSoak,
   size: reportBundleSize,
 };
-const optIn = { bullmq: reportBullmq };
+const optIn = { sockets: reportOutcomesOnSockets, bullmq: reportBullmq };
 
 const usual = [...workloads.map(({ id }) => id), ...Object.keys(reports)];
 const known = [...usual, ...Object.keys(optIn)];

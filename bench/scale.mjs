@@ -28,3 +28,19 @@ export function reportSoak() {
       `${(large.ms / small.ms).toFixed(1)} times as long.`,
   );
 }
+
+export function reportManyKeys() {
+  const heaps = runChild('many-keys.mjs');
+  console.log(
+    `- A million keys, each call returning an object under a timeout and one signal: heap ${heapRange(heaps)}.`,
+  );
+}
+
+export function reportQueueing() {
+  const [small, large] = [100_000, 1_000_000].map((n) => runChild('queueing.mjs', n));
+  const each = (stage) => `${stage} ${whole(small[stage])} and ${whole(large[stage])}`;
+  console.log(
+    `- Nanoseconds for each of 100,000 and of 1,000,000 queued calls: ` +
+      `${['queueing', 'aborting', 'draining'].map(each).join(', ')}. One past \`maxQueue\`: ${large.stopReason}.`,
+  );
+}

@@ -177,15 +177,16 @@ export class Executor<Fallback = never> {
     return new SettledCall(this, fn as Operation<Awaited<T>>, checked).settle();
   }
 
-  /** Returns a retrying function with the same parameters and `this` as `fn`. */
+  /** Returns a retrying function with the same name, parameters and `this` as `fn`. */
   wrap<This, Args extends unknown[], T>(
     fn: (this: This, ...args: Args) => T,
   ): (this: This, ...args: Args) => Promise<Awaited<T> | Fallback> {
     checkFunction('wrap', fn);
     const execute = (operation: () => T): Promise<Awaited<T> | Fallback> => this.execute(operation);
-    return function (...args) {
+    function wrapped(this: This, ...args: Args): Promise<Awaited<T> | Fallback> {
       return execute(() => fn.apply(this, args));
-    };
+    }
+    return Object.defineProperty(wrapped, 'name', { value: fn.name });
   }
 
   /** The delays, at most `limit` of them, that a call would wait if it always failed at once. */

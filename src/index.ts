@@ -3,6 +3,7 @@ export type { CatchContext, HandlerAnswer, HandlerContext } from './engine/polic
 export type { Rule } from './engine/rules';
 export type { MaybeAsync } from './maybe-async';
 export { failover, type FailoverOptions } from './failover';
+export { retrying, type RetryingDecorator } from './retrying';
 export { retryConstant, retryExponential, retryFibonacci } from './retry-functions';
 
 export { Backoff, type BackoffContext } from './backoff/backoff';

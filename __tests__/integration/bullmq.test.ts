@@ -1,14 +1,11 @@
 import { once } from 'node:events';
 import {
   DelayedError,
-  Queue,
   RateLimitError,
   UnrecoverableError,
   WaitingChildrenError,
   WaitingError,
-  Worker,
 } from 'bullmq';
-import { Redis } from 'ioredis';
 import * as lib from 'retry-executor';
 import { retryingProcessor } from 'retry-executor/bullmq';
 import { seeded } from '../../examples/support/seeded.mjs';
@@ -24,53 +21,9 @@ import {
 } from '../support/operations';
 import { node } from '../support/run';
 import { until } from '../support/server';
-import { startRedis } from './support/redis.mjs';
+import { client, ended, queue, reaches, redis, runJob, work, workers } from './support/queue';
 
 const { CircuitBreaker, Executor, PermanentError, RetryableError, RetryBudget, States } = lib;
-let redis, client, queue;
-let queues = 0;
-const workers = [];
-
-beforeAll(async () => {
-  redis = await startRedis();
-  client = new Redis(redis.connection);
-});
-
-beforeEach(() => {
-  queue = new Queue(`test-${++queues}`, { connection: redis.connection });
-});
-
-afterEach(async () => {
-  await Promise.all(workers.splice(0).map((worker) => worker.close()));
-  await queue?.close();
-});
-
-afterAll(async () => {
-  await client?.quit();
-  await redis?.stop();
-});
-
-function work(executor, processor, options?) {
-  const worker = new Worker(queue.name, retryingProcessor(executor, processor), {
-    connection: redis.connection,
-    ...options,
-  });
-  workers.push(worker);
-  return worker;
-}
-
-/** The job as Redis has it, once it is in one of the states. */
-async function reaches({ id }, ...states) {
-  await until(async () => states.includes(await queue.getJobState(id)));
-  return queue.getJob(id);
-}
-
-const ended = (job) => reaches(job, 'completed', 'failed');
-
-async function runJob(executor, processor, data = {}, options?) {
-  work(executor, processor);
-  return ended(await queue.add('job', data, options));
-}
 
 describe('execute and the adapter give the same attempts and delays', () => {
   const five = new Executor().withRetries(5).withDelay(10);
@@ -362,9 +315,10 @@ describe('overload postpones a job, and spends no retry', () => {
       if (attempts.push(attempt) === 1) throw (breaker.isolate(), 'x');
     });
     const job = await queue.add('job', {});
-    for (const deliveries of [3, 8]) {
+    for (const deliveries of [1, 3]) {
       await until(async () => (await queue.getJob(job.id)).attemptsStarted >= deliveries);
-      expect(attempts).toEqual(deliveries === 3 ? [] : [1]);
+      await sleep(300);
+      expect(attempts).toEqual(deliveries === 1 ? [] : [1]);
       breaker.reset();
     }
     await reaches(job, 'completed');
@@ -456,6 +410,10 @@ test('bad input is refused', async () => {
     'retryingProcessor: executor: expected an Executor',
   );
   expect(() => retryingProcessor(quick().withCatch(States.ALL, never), never)).toThrow('no catch');
+  expect(() => retryingProcessor(quick().withHedge(new lib.Hedge()), never)).toThrow('not hedge');
+  expect(() => retryingProcessor(quick(), never, { key: 'host' })).toThrow('options.key');
+  const keyed = quick().withBudget(lib.perKey(() => new RetryBudget()));
+  expect(() => retryingProcessor(keyed, never)).toThrow('options.key: expected a function');
   expect(() => retryingProcessor(quick())).toThrow('retryingProcessor: processor');
   expect(
     (await rejection(retryingProcessor(quick(), never)({ data: {} }, 'token'))).message,

@@ -1,4 +1,14 @@
-import { cpSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import {
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { constants, createSecureServer } from 'node:http2';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -65,7 +75,18 @@ test('the tarball runs the chain, by import and by require', async () => {
   expect(await runChain(project)).toEqual(['third time', 'third time']);
 });
 
-test('so does an install from git, which builds the last commit', async () => {
+test('the README’s links work in the installed package', () => {
+  const folder = join(project, 'node_modules/retry-executor');
+  const links = [...readFileSync(join(folder, 'README.md'), 'utf8').matchAll(/\]\(([^)#]+)/g)].map(
+    ([, path]) => path,
+  );
+  expect([links.length > 10, links.filter((path) => !existsSync(join(folder, path)))]).toEqual([
+    true,
+    [],
+  ]);
+});
+
+test('an install from git, which builds the last commit, runs the chain too', async () => {
   expect(await runChain(await install(`git+${pathToFileURL(ROOT)}`))).toEqual([
     'third time',
     'third time',
@@ -73,7 +94,12 @@ test('so does an install from git, which builds the last commit', async () => {
 }, 300_000);
 
 test('without the optional peers, the entries that need none load and type-check', async () => {
-  const entries = ['retry-executor', 'retry-executor/http', 'retry-executor/workflow'];
+  const entries = [
+    'retry-executor',
+    'retry-executor/http',
+    'retry-executor/classifiers',
+    'retry-executor/workflow',
+  ];
   const load = `for (const entry of ${JSON.stringify(entries)}) require(entry) && import(entry);
     console.log(fs.readdirSync('node_modules').filter((name) => name[0] !== '.').join())`;
   expect(await node(['--eval', load], { cwd: project })).toBe('retry-executor');
@@ -112,6 +138,8 @@ describe('against a flaky server', () => {
     refused: ['rejected', 2],
     badCertificate: ['rejected', 0],
     timeout: ['ok', 1],
+    hedged: ['ok', 0],
+    throttled: ['ok', 1],
     request: ['application/x-www-form-urlencoded a=1', 2],
     post: ['status 503', 0],
     postLimited: ['application/x-www-form-urlencoded a=1', 1],
@@ -150,6 +178,7 @@ describe('against a flaky server', () => {
     return { url, refusedUrl: await deadUrl(), badCertificateUrl: await serveBadCertificate() };
   }
 
+  const env = { ...process.env, DENO_NO_UPDATE_CHECK: '1', DO_NOT_TRACK: '1' };
   const runtime = (name) => join(__dirname, 'runtimes/node_modules/.bin', name);
 
   test.each([
@@ -162,10 +191,50 @@ describe('against a flaky server', () => {
       `import { check } from './checks.mjs';
       console.log(JSON.stringify(await check(${JSON.stringify(await targets())})));`,
     );
-    const env = { ...process.env, DENO_NO_UPDATE_CHECK: '1', DO_NOT_TRACK: '1' };
     expect(JSON.parse(await run(program, [...args, main], { cwd: project, env }))).toEqual(
       EXPECTED,
     );
+  });
+
+  test.each([
+    ['a reset', (stream) => stream.close(constants.NGHTTP2_INTERNAL_ERROR)],
+    ['a refused stream', (stream) => stream.close(constants.NGHTTP2_REFUSED_STREAM)],
+    ['a GOAWAY', (stream) => stream.session.goaway(constants.NGHTTP2_INTERNAL_ERROR)],
+    ['a closed connection', (_, sockets) => sockets.at(-1).destroy()],
+  ])('Deno retries a GET that meets %s over HTTP/2', async (_, fail) => {
+    const [pem, sockets] = [readFileSync(join(ROOT, '__tests__/fixtures/self-signed.pem')), []];
+    const server = createSecureServer({ key: pem, cert: pem })
+      .on('connection', (socket) => sockets.push(socket))
+      .on('stream', (stream) =>
+        fail(
+          stream.on('error', () => {}),
+          sockets,
+        ),
+      );
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const main = write(
+      'http2.mjs',
+      `import { createRetryableFetch } from 'retry-executor/http';
+      let retries = 0;
+      const send = createRetryableFetch({ retryDelay: 1, onRetry: () => retries++ });
+      const error = await send('https://127.0.0.1:${server.address().port}').catch((error) => error);
+      console.log(retries === 3 ? 'retried' : error);`,
+    );
+    const args = [
+      'run',
+      '--allow-net=127.0.0.1',
+      '--no-lock',
+      '--unsafely-ignore-certificate-errors=127.0.0.1',
+      main,
+    ];
+    try {
+      expect(await run(runtime('deno'), args, { cwd: project, env, timeout: 20_000 })).toBe(
+        'retried',
+      );
+    } finally {
+      server.close();
+      sockets.forEach((socket) => socket.destroy());
+    }
   });
 
   test('Chromium retries a real fetch, and axios over XHR', async () => {

@@ -1,4 +1,5 @@
-import { node } from '../support/run';
+import { bundleSize } from '../support/bundle-size.mjs';
+import { node, ROOT } from '../support/run';
 
 const NAMES = {
   'retry-executor': [
@@ -29,6 +30,7 @@ const NAMES = {
     'retryExponential',
     'retryFibonacci',
     'retryStream',
+    'retrying',
     'sequenceBackoff',
     'toErrorOutput',
     'uniformRandomBackoff',
@@ -80,4 +82,13 @@ test('entries share one copy of the core', async () => {
 test('an unreferenced wait lets the process exit', async () => {
   const script = `new (require('retry-executor').Executor)().withUnrefTimers().withDelay(1e9).execute(() => { console.log('tried'); throw 1 })`;
   expect(await node(['--eval', script])).toBe('tried');
+});
+
+test.each([
+  ['Executor', 'index', 10_500],
+  ['createRetryableFetch', 'http', 13_300],
+])('a bundle of %s holds no guard, and does not grow unnoticed', (name, entry, limit) => {
+  const { text, bytes } = bundleSize(`export { ${name} } from './dist/${entry}.mjs'`, ROOT);
+  expect(text).not.toMatch(/Throttle: |Hedge: |CircuitBreaker: |RetryBudget: |perKey|failover/);
+  expect(bytes).toBeLessThanOrEqual(limit);
 });

@@ -9,12 +9,15 @@ const flags = ['--types', 'node', '--skipLibCheck'];
 beforeEach(() => void mkdirSync(scratch, { recursive: true }));
 afterEach(() => rmSync(scratch, { recursive: true }));
 
-test.each(['mts', 'cts'])(
-  'the published types are exact in a .%s file',
-  async (extension) => {
+test.each([
+  ['mts', []],
+  ['cts', ['--experimentalDecorators']],
+])(
+  'the published types are exact in a .%s file, with %j',
+  async (extension, more) => {
     const file = join(scratch, `usage.${extension}`);
     copyFileSync(join(__dirname, 'types/usage.mts'), file);
-    expect(await typeCheck([file], flags)).toBe('');
+    expect(await typeCheck([file], [...flags, ...more])).toBe('');
   },
   120_000,
 );

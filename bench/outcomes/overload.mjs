@@ -10,21 +10,20 @@ export const POOLS = [
 ];
 
 /** Arrivals are at 75% of capacity, and at 300% from 10 s to 30 s. */
+export async function spike(capacity, call) {
+  const inSpike = (time) => time >= 10_000 && time < 30_000;
+  const calls = await traffic(60, (now) => capacity * (inSpike(now) ? 3 : 0.75), call);
+  return {
+    useful: calls.filter(({ served, end }) => served && inSpike(end)).length / (20 * capacity),
+    before: shareServed(calls.filter(({ start }) => start < 10_000)),
+    after: shareServed(calls.filter(({ start }) => start >= 40_000)),
+  };
+}
+
 export function runOverload([workers, latency], createClient, seed) {
-  return onVirtualClock(seed, async () => {
-    const capacity = (workers * 1000) / latency;
+  return onVirtualClock(seed, () => {
     const send = createClient(workerPool(workers, latency).fetch);
-    const inSpike = (time) => time >= 10_000 && time < 30_000;
-    const calls = await traffic(
-      60,
-      (now) => capacity * (inSpike(now) ? 3 : 0.75),
-      () => send(URL),
-    );
-    return {
-      useful: calls.filter(({ served, end }) => served && inSpike(end)).length / (20 * capacity),
-      before: shareServed(calls.filter(({ start }) => start < 10_000)),
-      after: shareServed(calls.filter(({ start }) => start >= 40_000)),
-    };
+    return spike((workers * 1000) / latency, () => send(URL));
   });
 }
 

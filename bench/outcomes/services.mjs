@@ -85,13 +85,12 @@ export function workerPool(workers, latency) {
 
 /** Makes calls at random, at the rate that `perSecondAt` gives, and reports on each. */
 export async function traffic(seconds, perSecondAt, call) {
-  const calls = [];
+  const [calls, began] = [[], performance.now()];
+  const now = () => performance.now() - began;
   for (let next = 0; next < seconds * 1000;) {
-    if (next > performance.now() + 0.5) await sleep(next - performance.now());
-    const start = performance.now();
-    calls.push(
-      isServed(call(calls.length)).then((served) => ({ start, end: performance.now(), served })),
-    );
+    if (next > now() + 0.5) await sleep(next - now());
+    const start = now();
+    calls.push(isServed(call(calls.length)).then((served) => ({ start, end: now(), served })));
     next += (-1000 * Math.log(Math.random())) / perSecondAt(next);
   }
   return Promise.all(calls);

@@ -20,6 +20,7 @@ export const theirsNoDelay = (policy = cockatiel.handleAll) =>
 
 const { signal } = new AbortController();
 
+/** No target: nearly all of the time is the rejections' own, which a hand-written loop pays too. */
 function twoFailures(id, title, makeError) {
   const withFlaky = (call) => shared(() => failTwice(makeError), call);
   const executor = ours().withDelay(0);
@@ -29,7 +30,7 @@ function twoFailures(id, title, makeError) {
     '@lifeomic/attempt': withFlaky((fn) => attempt(fn, { maxAttempts: 3, delay: 0 })),
     'p-retry': withFlaky((fn) => pRetry(fn, { retries: 2, minTimeout: 0 })),
   };
-  return { id, title, contenders };
+  return { id, title, contenders, target: null };
 }
 
 const flaky = new Error('flaky');

@@ -138,6 +138,7 @@ export const interfaces = [
   {
     id: 'settled',
     title: '`executeSettled`',
+    target: null, // two clock reads, as for a listener
     contenders: {
       bare: () => succeed,
       ours: shared(ours, (executor) => executor.executeSettled(succeed)),

@@ -13,6 +13,7 @@ const theirBreaker = () =>
     breaker: new cockatiel.CountBreaker({ threshold: 0.5, size: 100 }),
   });
 
+/** Rows with a listener have no target: `elapsed` takes two clock reads, which cockatiel pays too. */
 function theirsWatched() {
   const policy = theirs();
   policy.onSuccess(() => {});
@@ -73,14 +74,17 @@ export const operating = [
   successRow('listener', 'An `onSuccess` listener', {
     build: () => ours().onSuccess(() => {}),
     peer: theirsWatched,
+    target: null,
   }),
   successRow('stats', '`RetryStats`, beside an empty listener', {
     build: () => ours().withObserver(new RetryStats()),
     peer: theirsWatched,
+    target: null,
   }),
   successRow('otel', '`otelObserver` with no SDK, beside the same', {
     build: () => ours().withObserver(otelObserver()),
     peer: theirsWatched,
+    target: null,
   }),
   successRow('channel', 'The error channel, first attempt succeeds', {
     build: () => ours().withErrorChannel(),

@@ -1,62 +1,93 @@
-import uPlot from '/uplot.mjs';
+import { LINES, plot } from '/charts.mjs';
 
-const SAMPLES_SHOWN = 120;
-const LINES = [{ stroke: '#c2410c' }, { stroke: '#0369a1', dash: [8, 4] }];
+const STALE_AFTER = 2000;
+const STATES = {
+  none: 'The service is healthy.',
+  outage: 'The service fails every request.',
+  limit: 'The service allows each client 30 requests a second.',
+  tail: 'One request in 40 stalls for a second.',
+};
 
-const button = document.querySelector('button');
+const buttons = [...document.querySelectorAll('button')];
 const status = document.querySelector('[role=status]');
-const samples = [];
-const charts = {};
+const alert = document.querySelector('[role=alert]');
+let samples = [];
+let staleTimer;
 
-function plot(measure, max) {
-  const holder = document.getElementById(measure);
-  const size = { width: holder.clientWidth, height: 190 };
-  const { rows } = samples[0];
-  const series = rows.map(({ name }, index) => ({
-    label: name,
-    width: 2,
-    points: { show: false },
-    ...LINES[index],
-  }));
-  const scales = { x: { time: false }, y: { range: (_, low, high) => [0, Math.max(max, high)] } };
-  const axes = [{ values: (_, ticks) => ticks.map((tick) => `${tick} s`) }, {}];
-  const options = { ...size, scales, axes, series: [{}, ...series], legend: { live: false } };
-  const chart = (charts[measure] ??= new uPlot(options, [], holder));
-  chart.setSize(size);
-  chart.setData([
-    samples.map(({ time }) => (time - samples.at(-1).time) / 1000),
-    ...rows.map((_, index) => samples.map((sample) => sample.rows[index][measure])),
-  ]);
+function swatchFor({ stroke, width, dash }) {
+  const swatch = document.querySelector('template').content.firstElementChild.cloneNode(true);
+  Object.assign(swatch.style, {
+    stroke,
+    strokeWidth: width,
+    strokeDasharray: dash?.join(' ') ?? '',
+  });
+  return swatch;
 }
 
 function tabulate(rows) {
-  const body = document.getElementById('totals');
+  const body = document.getElementById('clients');
   body.replaceChildren();
-  for (const { name, load, totals = {}, lastError } of rows) {
+  rows.forEach(({ name, about, load, success, slowest, error }, index) => {
+    const element = (tag, textContent, className = '') =>
+      Object.assign(document.createElement(tag), { textContent, className });
     const row = body.insertRow();
-    const { executions, attempts, recovered, failures } = totals;
-    for (const value of [name, load, executions, attempts, recovered, failures, lastError]) {
-      row.insertCell().textContent = value ?? '–';
-    }
-  }
+    row
+      .insertCell()
+      .append(
+        swatchFor(LINES[index]),
+        element('b', name),
+        element('small', about),
+        element('small', error ?? '', 'error'),
+      );
+    for (const value of [load, success, slowest]) row.insertCell().textContent = value ?? '–';
+  });
+}
+
+function showStale(text) {
+  clearTimeout(staleTimer);
+  status.textContent = text;
+  document.body.classList.add('stale');
+  for (const error of document.querySelectorAll('td .error')) error.textContent = '';
+}
+
+function show() {
+  const { trouble, rows } = samples.at(-1);
+  plot(samples);
+  tabulate(rows);
+  if (status.textContent !== STATES[trouble]) status.textContent = STATES[trouble];
+  for (const button of buttons) button.ariaPressed = button.value === trouble;
+  document.body.classList.remove('stale');
+  clearTimeout(staleTimer);
+  staleTimer = setTimeout(
+    showStale,
+    STALE_AFTER,
+    'No news from the server: these figures are stale.',
+  );
 }
 
 const source = new EventSource('/samples');
 
+// Each connection begins with the last minute.
+source.addEventListener('history', ({ data }) => {
+  samples = JSON.parse(data);
+  if (samples.length) show();
+});
+
 source.onmessage = ({ data }) => {
   const sample = JSON.parse(data);
-  if (samples.push(sample) > SAMPLES_SHOWN) samples.shift();
-  plot('load', 220);
-  plot('success', 105);
-  tabulate(sample.rows);
-  status.textContent = `The service is ${sample.outage ? 'down' : 'up'}, and the breaker is ${sample.breaker}.`;
-  button.textContent = sample.outage ? 'End the outage' : 'Start an outage';
-  button.disabled = false;
+  samples = [...samples.filter(({ time }) => time > sample.time - 60_000), sample];
+  show();
 };
 
-source.onerror = () => {
-  status.textContent = 'The dashboard’s server has stopped.';
-  button.disabled = true;
-};
+source.onerror = () =>
+  showStale('The dashboard’s server cannot be reached: these figures are stale.');
 
-button.onclick = () => fetch('/outage', { method: samples.at(-1).outage ? 'DELETE' : 'PUT' });
+for (const button of buttons) {
+  button.onclick = async () => {
+    alert.textContent = '';
+    const init = { method: 'PUT', signal: AbortSignal.timeout(STALE_AFTER) };
+    const response = await fetch(`/trouble/${button.value}`, init).catch(() => undefined);
+    if (!response?.ok)
+      alert.textContent = `The server did not take “${button.textContent}”. Try again.`;
+  };
+}

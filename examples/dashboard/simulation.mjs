@@ -1,62 +1,90 @@
-import { CircuitBreaker, Executor, RetryBudget, RetryStats } from 'retry-executor';
+import { CircuitBreaker, Executor, Hedge, RetryBudget, Throttle } from 'retry-executor';
 import { createRetryableFetch } from 'retry-executor/http';
-import { serve } from '../support/serve.mjs';
+import { startService } from './service.mjs';
 
-const CALLS_PER_SECOND = 50;
-const SAMPLE_MS = 500;
+const CALLS_PER_SECOND = 40;
+export const SAMPLE_MS = 500;
+export const TROUBLES = ['none', 'outage', 'limit', 'tail'];
 
-/** Sends the same traffic through two executors, at a local service that can be switched off. */
-export async function simulate(onSample) {
-  let outage = false;
-  const service = await serve((request, response) => {
-    const failing = outage || Math.random() < 0.05;
-    response.writeHead(failing ? 503 : 200, outage ? '<down> for maintenance' : undefined).end();
-  });
+/** Shares and the slowest call are taken over this many samples, as one holds few calls. */
+const SMOOTHING = 4;
 
-  const stats = new RetryStats();
-  const lastErrors = {};
-  const breaker = new CircuitBreaker({ resetAfter: 2000 });
-  const plain = new Executor()
-    .withName('plain retries')
-    .withRetries(3)
-    .withDelay(100)
-    .withObserver(stats)
-    .onGiveUp(
-      ({ name, error }) => (lastErrors[name] = error.response?.statusText ?? error.message),
-    );
-  const guarded = plain
-    .withName('budget & breaker')
-    .withBudget(new RetryBudget())
-    .withCircuitBreaker(breaker);
+const plain = new Executor().withRetries(3).withDelay(100).withDeadline(20_000);
 
-  const clients = [plain, guarded].map((executor) => createRetryableFetch({ executor }));
-  const traffic = setInterval(() => {
-    // Every outcome, a rejection included, is already counted in the stats.
-    for (const send of clients)
-      send(service.url)
+const CLIENTS = [
+  ['Plain retries', 'Tries each call up to four times, whatever that does to the service.', plain],
+  [
+    'Budget',
+    'Retries about one call in ten, so an outage adds little load.',
+    plain.withBudget(new RetryBudget()),
+  ],
+  [
+    'Breaker',
+    'Stops calling a service that fails, and probes it every 2 s.',
+    plain.withCircuitBreaker(new CircuitBreaker({ resetAfter: 2000 })),
+  ],
+  [
+    'Throttle',
+    'Finds the rate limit and queues calls under it, so they are late but served.',
+    plain.withThrottle(new Throttle()),
+  ],
+  [
+    'Hedge',
+    'Sends a second copy of a call that is slow, and takes the first answer.',
+    plain.withHedge(new Hedge()),
+  ],
+];
+
+function startClient([name, about, executor], index, service) {
+  const path = `/${index}`;
+  const recent = [[]];
+  const note = ({ elapsed, error }) =>
+    recent[0].push({ elapsed, error: error && (error.response?.statusText ?? error.message) });
+  const send = createRetryableFetch({ executor: executor.onSuccess(note).onGiveUp(note) });
+
+  return {
+    // Every outcome, a rejection included, has been noted.
+    call: () =>
+      send(service.url + path)
         .then((response) => response.text())
-        .catch(() => {});
-  }, 1000 / CALLS_PER_SECOND);
-
-  let previous = {};
-  const sampling = setInterval(() => {
-    const snapshot = stats.snapshot();
-    const rows = ['plain retries', 'budget & breaker'].map((name) => {
-      const gained = (key) => (snapshot[name]?.[key] ?? 0) - (previous[name]?.[key] ?? 0);
+        .catch(() => {}),
+    sample(seconds) {
+      const calls = recent.flat();
+      const served = calls.filter(({ error }) => !error);
+      const error = recent[0].findLast(({ error }) => error)?.error;
+      if (recent.unshift([]) > SMOOTHING) recent.pop();
       return {
         name,
-        load: (gained('attempts') * 1000) / SAMPLE_MS,
-        success: gained('executions') ? (100 * gained('successes')) / gained('executions') : null,
-        totals: snapshot[name],
-        lastError: lastErrors[name],
+        about,
+        load: Math.round(service.takeCount(path) / seconds),
+        success: calls.length ? Math.round((100 * served.length) / calls.length) : null,
+        slowest: served.length ? Math.max(...served.map(({ elapsed }) => elapsed)) : null,
+        error,
       };
-    });
-    previous = snapshot;
-    onSample({ time: Date.now(), outage, breaker: breaker.state, rows });
+    },
+  };
+}
+
+/** Sends the same traffic through each client, at a local service that can be given trouble. */
+export async function simulate(onSample) {
+  let trouble = 'none';
+  const service = await startService(() => trouble);
+  const clients = CLIENTS.map((client, index) => startClient(client, index, service));
+  const traffic = setInterval(
+    () => clients.forEach((client) => client.call()),
+    1000 / CALLS_PER_SECOND,
+  );
+
+  let sampledAt = Date.now();
+  const sampling = setInterval(() => {
+    const seconds = (Date.now() - sampledAt) / 1000;
+    sampledAt = Date.now();
+    const rows = clients.map((client) => client.sample(seconds));
+    onSample({ time: sampledAt, trouble, normalLoad: CALLS_PER_SECOND, rows });
   }, SAMPLE_MS);
 
   return {
-    setOutage: (on) => (outage = on),
+    setTrouble: (kind) => (trouble = kind),
     stop() {
       clearInterval(traffic);
       clearInterval(sampling);

@@ -65,9 +65,9 @@ export function reserve(
 
 /** Takes the attempt through the gates from `index` on. It gives nothing if all let it pass. */
 export function enter(attempt: AnyAttempt, index = 0): MaybeAsync<GiveUp | undefined> {
-  const gate = attempt.execution.policy.gates[index];
-  if (!gate) return undefined;
-  const answer = gate.enter(attempt);
+  const { gates } = attempt.execution.policy;
+  if (index === gates.length) return undefined;
+  const answer = gates[index]?.enter(attempt);
   return isPending(answer)
     ? answer.then((answer) => proceed(attempt, answer, index))
     : proceed(attempt, answer, index);

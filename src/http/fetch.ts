@@ -5,10 +5,10 @@ import { type ClientRetryOptions, clientSettings } from './options';
 import type { HttpError } from './response';
 
 /** The options of `createRetryableFetch`. */
-export interface FetchRetryOptions extends ClientRetryOptions<HttpError, FetchRequest> {
+export type FetchRetryOptions = ClientRetryOptions<HttpError, FetchRequest> & {
   /** Sends the requests, in place of the global `fetch`. */
   readonly fetch?: typeof fetch | undefined;
-}
+};
 
 /**
  * Returns a `fetch` that retries, and that re-sends a write only when that is safe. As with `fetch`

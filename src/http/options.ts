@@ -15,16 +15,29 @@ import { DEFAULT_POLICY, type Policy, policyOf } from '../engine/policy';
 import type { Thrown } from '../errors/matcher';
 import type { Executor } from '../executor';
 
+/** How often and how soon to retry: by these three options, or by an executor, but not by both. */
+type ScheduleOptions =
+  | {
+      /** Default 3. */
+      readonly maxRetries?: number | undefined;
+      /** The delay before a retry, in milliseconds. Default 1000. */
+      readonly retryDelay?: number | undefined;
+      /** Doubles the delay for each retry. Default `false`. */
+      readonly exponentialBackoff?: boolean | undefined;
+      readonly executor?: undefined;
+    }
+  | {
+      /** Its limits, guards and observers apply. Its filters and handlers can only narrow. */
+      readonly executor?: Executor | undefined;
+      readonly maxRetries?: undefined;
+      readonly retryDelay?: undefined;
+      readonly exponentialBackoff?: undefined;
+    };
+
 /** The options of every HTTP interface. `E` is the error that callbacks are shown. */
-export interface HttpRetryOptions<E> {
-  /** Default 3. */
-  readonly maxRetries?: number | undefined;
-  /** The delay before a retry, in milliseconds. Default 1000. */
-  readonly retryDelay?: number | undefined;
-  /** Doubles the delay for each retry. Default `false`. */
-  readonly exponentialBackoff?: boolean | undefined;
-  /** In place of the three above. Its filters and handlers can only narrow what is retried. */
-  readonly executor?: Executor | undefined;
+export type HttpRetryOptions<E> = ScheduleOptions & FailureOptions<E>;
+
+interface FailureOptions<E> {
   /**
    * In place of 408, 429, 500, 502 to 504, 521 to 524, 529 and whatever else a server marks as a
    * rate limit. Transient network errors are retried too.
@@ -42,7 +55,9 @@ export interface HttpRetryOptions<E> {
 }
 
 /** The options of the fetch and axios clients. `R` is the request that `beforeRetry` may change. */
-export interface ClientRetryOptions<E, R> extends HttpRetryOptions<E> {
+export type ClientRetryOptions<E, R> = HttpRetryOptions<E> & RequestOptions<E, R>;
+
+interface RequestOptions<E, R> {
   /** The methods that are always safe to re-send. Default: all the idempotent ones. */
   readonly methods?: readonly string[] | undefined;
   /** Awaited after the delay. It may change the next attempt's `headers` or `url`. */

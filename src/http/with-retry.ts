@@ -20,7 +20,7 @@ import { type AnyResponse, closeUpload, type HttpError } from './response';
 import { isOneShot } from './write-safety';
 
 /** The options of `withRetry`. */
-export interface WithRetryOptions<E = HttpError> extends HttpRetryOptions<E>, CallOptions {}
+export type WithRetryOptions<E = HttpError> = HttpRetryOptions<E> & CallOptions;
 
 const KEYS = [...HTTP_KEYS, ...CALL_KEYS];
 

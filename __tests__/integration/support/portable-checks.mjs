@@ -1,5 +1,5 @@
 // Runs unchanged in Node, Bun, Deno and Chromium. It returns what happened, for the test to judge.
-import { Executor, exponentialDelayBackoff } from 'retry-executor';
+import { Executor, exponentialDelayBackoff, Hedge, Throttle } from 'retry-executor';
 import { createRetryableFetch, withRetry } from 'retry-executor/http';
 
 export async function check({ url, refusedUrl, badCertificateUrl }) {
@@ -31,6 +31,12 @@ export async function check({ url, refusedUrl, badCertificateUrl }) {
     refused: await viaClient(refusedUrl),
     badCertificate: await viaClient(badCertificateUrl),
     timeout: await viaClient(`${url}/hang,ok`, {}, executor.withTimeout(1000)),
+    hedged: await viaClient(
+      `${url}/hang,ok?hedged`,
+      { cache: 'no-store' },
+      executor.withHedge(new Hedge({ after: 300 })),
+    ),
+    throttled: await viaClient(`${url}/429,ok`, {}, executor.withThrottle(new Throttle())),
     request: await viaClient(new Request(`${url}/503,503,echo`, { method: 'PUT', body: form })),
     post: await viaClient(`${url}/503,echo`, { method: 'POST', body: form }),
     postLimited: await viaClient(`${url}/429,echo`, { method: 'POST', body: form }),

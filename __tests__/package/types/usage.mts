@@ -6,9 +6,13 @@ import {
   type ErrorOutput,
   errorWhere,
   Executor,
+  failover,
+  perKey,
+  retrying,
   RetryStats,
   retryStream,
   States,
+  Throttle,
   toErrorOutput,
 } from 'retry-executor';
 import { attachRetry, createRetryableAxiosInstance } from 'retry-executor/axios';
@@ -134,4 +138,34 @@ export async function others() {
     retryingProcessor(executor, async (job) => job.data.to),
     { connection: {} },
   );
+}
+
+export async function guards() {
+  const key = await failover(executor, ['primary', 'backup'], (key) => key);
+  typeOf(key).is<'primary' | 'backup'>(true);
+  const throttles = perKey(() => new Throttle());
+  typeOf(throttles.get('a')).is<Throttle>(true);
+  executor.withThrottle(throttles);
+  // @ts-expect-error Throttles are no breakers.
+  executor.withCircuitBreaker(throttles);
+
+  // @ts-expect-error An executor has its own count.
+  createRetryableFetch({ executor, maxRetries: 2 });
+  // @ts-expect-error And its own delays.
+  await withRetry(() => 1, { executor, retryDelay: 2 });
+  // @ts-expect-error With axios too.
+  attachRetry(axios, { executor, exponentialBackoff: true });
+}
+
+export class Users {
+  @retrying(executor)
+  async load(id: string) {
+    return { id };
+  }
+
+  // @ts-expect-error Its callers would get a promise that they do not expect.
+  @retrying(executor)
+  count() {
+    return 1;
+  }
 }

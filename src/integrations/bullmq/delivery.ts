@@ -6,7 +6,7 @@ import { takeStep } from '../../engine/step';
 import { field } from '../../errors/links';
 import type { MaybeAsync } from '../../maybe-async';
 import { isControlFlow, type JobCall } from './job-call';
-import { failForGood, postpone, retryLater, workerOf } from './job-moves';
+import { failForGood, isClosing, postpone, retryLater, workerOf } from './job-moves';
 import { stacksOf, type StoredState } from './stored-state';
 import { isStopping, nextLook, type WorkerControl } from './worker-control';
 
@@ -34,6 +34,8 @@ export class Delivery<T> {
   async run(): Promise<T> {
     const { call, token } = this;
     const { job } = call;
+    // A fetch that was under way as the worker closed may bring a job that no shutdown has cancelled.
+    if (isClosing(job)) return postpone(job, token, 0);
     const step = await (this.control ? this.stepPastGates(this.control) : this.step());
     if (step === HAND_BACK) return postpone(job, token, 0);
     if (step.type === 'done') return step.value;
@@ -115,9 +117,9 @@ export class Delivery<T> {
 
   /** `cancelAllJobs` comes just before `close`, so a cancellation alone does not show which it is. */
   private async isShutdown(): Promise<boolean> {
-    const worker = workerOf(this.call.job);
-    if (!isStopping(worker)) await nextLook();
-    return !!worker.closing;
+    const { job } = this.call;
+    if (!isClosing(job)) await nextLook();
+    return isClosing(job);
   }
 
   private stateToStore(): StoredState {

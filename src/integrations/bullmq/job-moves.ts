@@ -15,6 +15,10 @@ export function workerOf(job: Job): Worker {
   return field(job, 'queue') as Worker;
 }
 
+export function isClosing(job: Job): boolean {
+  return !!workerOf(job).closing;
+}
+
 /** Whether the worker's `maxStartedAttempts` would fail the job at its next delivery. */
 export function isLastStart(job: Job): boolean {
   return job.attemptsStarted >= (workerOf(job).opts.maxStartedAttempts || Infinity);
