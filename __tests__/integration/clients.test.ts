@@ -1,6 +1,8 @@
 // The real packages, against loopback servers, PostgreSQL and Redis.
+import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { node } from '../support/run';
+import { compileBlocks, docBlocks } from '../support/doc-blocks';
+import { node, ROOT } from '../support/run';
 
 const seenBy = async (script, ...args) =>
   JSON.parse(await node(['--no-warnings', join(__dirname, 'clients', script), ...args]));
@@ -104,4 +106,18 @@ test.each(['ioredis', 'node-redis'])('redisErrors understands %s', async (client
     lost: transient,
     stopped: transient,
   });
+});
+
+test('the recipes that import an SDK compile against it', async () => {
+  const [blocks, scratch] = [
+    docBlocks().filter(({ importsSdk }) => importsSdk),
+    join(ROOT, '.type-check'),
+  ];
+  mkdirSync(scratch, { recursive: true });
+  try {
+    symlinkSync(join(__dirname, 'clients/node_modules'), join(scratch, 'node_modules'));
+    expect([blocks.length, await compileBlocks(blocks, scratch)]).toEqual([3, '']);
+  } finally {
+    rmSync(scratch, { recursive: true });
+  }
 });

@@ -199,7 +199,7 @@ describe('against a flaky server', () => {
   test.each([
     ['a reset', (stream) => stream.close(constants.NGHTTP2_INTERNAL_ERROR)],
     ['a refused stream', (stream) => stream.close(constants.NGHTTP2_REFUSED_STREAM)],
-    ['a GOAWAY', (stream) => stream.session.goaway(constants.NGHTTP2_INTERNAL_ERROR)],
+    ['a GOAWAY', (stream) => stream.session.destroy(undefined, constants.NGHTTP2_INTERNAL_ERROR)],
     ['a closed connection', (_, sockets) => sockets.at(-1).destroy()],
   ])('Deno retries a GET that meets %s over HTTP/2', async (_, fail) => {
     const [pem, sockets] = [readFileSync(join(ROOT, '__tests__/fixtures/self-signed.pem')), []];

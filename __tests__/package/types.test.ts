@@ -1,5 +1,6 @@
-import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { compileBlocks, docBlocks } from '../support/doc-blocks';
 import { ROOT, typeCheck } from '../support/run';
 
 // Inside the project, so that `retry-executor` resolves to the built package.
@@ -22,22 +23,8 @@ test.each([
   120_000,
 );
 
-test('every TypeScript block in the README and the docs compiles', async () => {
-  const pages = [
-    'README.md',
-    ...readdirSync(join(ROOT, 'docs'))
-      .filter((name) => name.endsWith('.md'))
-      .map((name) => `docs/${name}`),
-  ];
-  const files = pages.flatMap((page) =>
-    [...readFileSync(join(ROOT, page), 'utf8').matchAll(/^```(?:ts|typescript)\n(.*?)^```/gms)].map(
-      ([, code], index) => {
-        const file = join(scratch, `${page.replace('/', '-')}-${index + 1}.mts`);
-        writeFileSync(file, code);
-        return file;
-      },
-    ),
-  );
-  expect(files.length).toBeGreaterThan(10);
-  expect(await typeCheck([...files, join(__dirname, 'types/doc-names.d.ts')], flags)).toBe('');
+test('every TypeScript block in the README and the docs compiles, but for those that import an SDK', async () => {
+  const blocks = docBlocks().filter(({ importsSdk }) => !importsSdk);
+  expect(blocks.length).toBeGreaterThan(10);
+  expect(await compileBlocks(blocks, scratch)).toBe('');
 }, 120_000);

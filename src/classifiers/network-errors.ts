@@ -41,7 +41,7 @@ const TRANSIENT_CODES: unknown[] = [
 
 /** Failures that come with no useful code. */
 const TRANSIENT_MESSAGES = [
-  /^error sending request|\(os error \d+\)$/, // Deno
+  /^error sending request|^connection reset$|\(os error \d+\)$/, // Deno
   /^(stream|connection) error received|^stream closed because|^peer closed connection/, // its HTTP/2
   /^stream has been aborted$|^maxContentLength size of -1 exceeded$/, // axios: a body cut short
   /^Network error$/i, // axios, and its mocks

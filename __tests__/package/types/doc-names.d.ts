@@ -7,4 +7,14 @@ declare function refreshToken(signal?: AbortSignal): Promise<string>;
 declare function jobStatus(): Promise<'pending' | 'done'>;
 declare function scan(afterId: number, signal: AbortSignal): AsyncIterable<{ id: number }>;
 declare function charge(orderId: string, signal: AbortSignal): Promise<string>;
-declare function limit<T>(task: () => Promise<T>): Promise<T>;
+declare const prompts: string[];
+declare const model: string;
+declare function ask(prompt: string, signal: AbortSignal): Promise<string>;
+declare const providers: Record<'primary' | 'backup', { ask: typeof ask }>;
+declare const users: {
+  getUser(
+    request: { id: string },
+    options: { deadline: number },
+    callback: (error: Error | null, user?: object) => void,
+  ): void;
+};
