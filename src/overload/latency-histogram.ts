@@ -17,7 +17,8 @@ export class LatencyHistogram {
 
   add(latency: number): void {
     const bucket = latency < 1 ? 0 : Math.floor(Math.log2(latency) * BUCKETS_PER_DOUBLING);
-    (this.counts[Math.min(bucket, BUCKETS - 1)] as number)++;
+    const index = Math.min(bucket, BUCKETS - 1);
+    this.counts[index] = (this.counts[index] ?? 0) + 1;
     this.total++;
     if (++this.sinceUpdate === SAMPLES_PER_UPDATE) this.update();
   }
