@@ -15,10 +15,8 @@ import {
   refuse,
 } from './check';
 import type { AttemptContext } from './engine/attempt-context';
-import type { Runner } from './engine/call';
 import { type CallOptions, checkCallOptions } from './engine/call-options';
 import { FunctionCall, type Operation } from './engine/function-call';
-import type { Gate } from './engine/gate';
 import { run } from './engine/loop';
 import { previewDelays } from './engine/preview';
 import { type Settled, SettledCall } from './engine/settled-call';
@@ -43,6 +41,7 @@ import {
   type SuccessEvent,
 } from './observe/events';
 import type { CircuitBreaker } from './overload/circuit-breaker';
+import { withGate, withRunner } from './overload/guard';
 import type { Hedge } from './overload/hedge';
 import type { PerKey } from './overload/per-key';
 import type { Throttle } from './overload/throttle/throttle';
@@ -100,23 +99,6 @@ function append<F, K extends ListKey>(
   item: Policy[K][number],
 ): Executor<F> {
   return derive(from, { [key]: [...from.policy[key], item] });
-}
-
-/** What a budget, a breaker, a throttle, a hedge and `perKey` all have. */
-interface Guard<Part> {
-  /** Gives the part that it plays as a `role`, or nothing if it is something else. */
-  partAs(role: string, setting: string): Part | undefined;
-}
-
-function partOf<Part>(setting: string, guard: unknown, role: string): Part {
-  return (
-    (guard as Partial<Guard<Part>>)?.partAs?.(role, setting) ?? refuse(setting, `a ${role}`, guard)
-  );
-}
-
-function withGate<F>(from: Executor<F>, gate: Gate): Executor<F> {
-  const others = from.policy.gates.filter(({ rank }) => rank !== gate.rank);
-  return derive(from, { gates: [...others, gate].sort((a, b) => a.rank - b.rank) });
 }
 
 function adjust<F>(from: Executor<F>, adjustment: modifiers.Adjustment): Executor<F> {
@@ -361,22 +343,22 @@ export class Executor<Fallback = never> {
 
   /** Retries only while the budget, which executors can share, allows it. */
   withBudget(budget: RetryBudget | PerKey<RetryBudget>): Executor<Fallback> {
-    return withGate(this, partOf('withBudget', budget, 'RetryBudget'));
+    return derive(this, withGate(this.policy, 'withBudget', budget, 'RetryBudget'));
   }
 
   /** Rejects with `CircuitOpenError`, and runs nothing, while the breaker is open. */
   withCircuitBreaker(breaker: CircuitBreaker | PerKey<CircuitBreaker>): Executor<Fallback> {
-    return withGate(this, partOf('withCircuitBreaker', breaker, 'CircuitBreaker'));
+    return derive(this, withGate(this.policy, 'withCircuitBreaker', breaker, 'CircuitBreaker'));
   }
 
   /** Queues attempts in front of one service, and starts them no faster than it can take them. */
   withThrottle(throttle: Throttle | PerKey<Throttle>): Executor<Fallback> {
-    return withGate(this, partOf('withThrottle', throttle, 'Throttle'));
+    return derive(this, withGate(this.policy, 'withThrottle', throttle, 'Throttle'));
   }
 
   /** Starts a second copy of an attempt that is slow, and takes the first to succeed. */
   withHedge(hedge: Hedge | PerKey<Hedge>): Executor<Fallback> {
-    return derive(this, { runner: partOf<Runner>('withHedge', hedge, 'Hedge') });
+    return derive(this, withRunner('withHedge', hedge, 'Hedge'));
   }
 
   /** Labels this executor's events. */

@@ -1,5 +1,5 @@
 import { checkArray, checkFunction, refuse } from './check';
-import { Attempt } from './engine/attempt';
+import { Attempt, type Next } from './engine/attempt';
 import type { AttemptContext } from './engine/attempt-context';
 import type { Call, Runner } from './engine/call';
 import { type CallOptions, checkCallOptions, checkKey } from './engine/call-options';
@@ -16,8 +16,6 @@ import { andThen, type MaybeAsync } from './maybe-async';
 
 /** The options of `failover`. */
 export type FailoverOptions = Omit<CallOptions, 'key'>;
-
-type Next<T, R> = (ended: Attempt<T>) => MaybeAsync<R>;
 
 /** A timer may fire this much early, which must not make a key wait for another round. */
 const TIMER_SLACK = 2;

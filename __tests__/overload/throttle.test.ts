@@ -132,6 +132,21 @@ describe('on a fake clock', () => {
     expect(throttle.snapshot().concurrency).toBeLessThan(5);
   });
 
+  test('but a quick timeout in connecting does not strangle a slow service', async () => {
+    const { executor } = setUp({}, quick(1));
+    const connect = throwsInTurn({ code: 'ETIMEDOUT' });
+    await finish(
+      times(500, () =>
+        executor.execute(() =>
+          sleep(250)
+            .then(connect)
+            .then(() => sleep(5000)),
+        ),
+      ),
+    );
+    expect(Date.now()).toBeLessThan(15_000);
+  });
+
   test('a first burst ramps up, but hung and nested calls cannot block it', async () => {
     const { executor, throttle } = setUp();
     times(500, () => executor.execute(never));

@@ -3,6 +3,6 @@ import { base } from '../../jest.config.mjs';
 export default {
   ...base,
   rootDir: '../..',
-  testTimeout: 1500,
+  testTimeout: 700,
   testMatch: ['**/mutation-suite.ts'],
 };

@@ -11,7 +11,8 @@ import { enter, foresee, type Permit } from './gate';
 import { faultStop, type GiveUp, type Outcome } from './outcome';
 import { Scope } from './scope';
 
-type Next<T, R> = (ended: Attempt<T>) => MaybeAsync<R>;
+/** What is done once an attempt has ended. */
+export type Next<T, R> = (ended: Attempt<T>) => MaybeAsync<R>;
 
 /** What a wait resolves with when a time limit, or whoever abandons the attempt, cuts it short. */
 const CUT_SHORT = Symbol();

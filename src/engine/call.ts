@@ -1,7 +1,7 @@
 import type { Failure } from '../errors/failure';
 import type { MaybeAsync } from '../maybe-async';
 import type { CallLabels } from '../observe/events';
-import type { Attempt } from './attempt';
+import type { Attempt, Next } from './attempt';
 import type { AttemptContext } from './attempt-context';
 import type { Execution } from './execution';
 import type { GiveUp, Refusal } from './outcome';
@@ -59,7 +59,7 @@ export interface Call<T> {
 /** Makes one attempt, as the count sees it, out of several runs: at once, or one after another. */
 export interface Runner {
   /** Runs `first`, or others in its place, and gives `next` the one whose outcome stands. */
-  run<T, R>(first: Attempt<T>, next: (ended: Attempt<T>) => MaybeAsync<R>): MaybeAsync<R>;
+  run<T, R>(first: Attempt<T>, next: Next<T, R>): MaybeAsync<R>;
 }
 
 /** Adds to an event what tells this call's from another's. */

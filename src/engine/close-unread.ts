@@ -17,8 +17,9 @@ export function isStream(value: unknown): value is Stream {
   return typeof (field(value, 'getReader') ?? field(value, 'pipe')) === 'function';
 }
 
-/** Closes a stream that nobody will read, without waiting and without an error. */
-export function closeStream(stream: Stream): void {
+/** Closes a stream that nobody will read, without waiting and without an error. Nothing else. */
+export function closeStream(stream: unknown): void {
+  if (!isStream(stream)) return;
   quietly(() => {
     // This stays pending while a clone is unread, and rejects if somebody is reading.
     if (stream.getReader) return void stream.cancel().catch(ignore);

@@ -1,6 +1,6 @@
 import type { Failure } from '../errors/failure';
 import { andThen, isPending, type MaybeAsync } from '../maybe-async';
-import { Attempt } from './attempt';
+import { Attempt, type Next } from './attempt';
 import {
   delayIn,
   fitInTime,
@@ -12,13 +12,11 @@ import {
 } from './decision';
 import type { Execution } from './execution';
 import { type Outcome, type Retry, type Step, type Stop, stop } from './outcome';
+import type { HandlerAnswer } from './policy';
 import { Scope } from './scope';
 
 /** Makes the next attempt, or has the runner make it. */
-export function nextAttempt<T, R>(
-  execution: Execution<T>,
-  next: (ended: Attempt<T>) => MaybeAsync<R>,
-): MaybeAsync<R> {
+export function nextAttempt<T, R>(execution: Execution<T>, next: Next<T, R>): MaybeAsync<R> {
   const runner = execution.call.runner ?? execution.policy.runner;
   const attempt = new Attempt(execution);
   return runner ? runner.run(attempt, next) : attempt.run(next);
@@ -59,7 +57,7 @@ function conclude<T>(attempt: Attempt<T>, step: Retry | Stop): Retry | Stop {
 }
 
 /** Why nothing may follow this failure, however retryable it is. */
-export function obstacleTo<T>(attempt: Attempt<T>, failure: Failure): Stop | undefined {
+function obstacleTo<T>(attempt: Attempt<T>, failure: Failure): Stop | undefined {
   const { error, pastDeadline } = failure;
   const aborted = attempt.execution.abortStop();
   if (aborted || pastDeadline) return aborted ?? stop('out-of-time', error);
@@ -102,7 +100,7 @@ export function askHandler<T, R>(
       return scope.signal;
     },
   };
-  const obey = (answer: Parameters<typeof delayIn>[0]): R | Stop => {
+  const obey = (answer: HandlerAnswer): R | Stop => {
     const delay = delayIn(answer, proposed);
     failure.stoppedByHandler = delay === null;
     return delay === null ? stop('not-retryable', failure.error) : next(delay);

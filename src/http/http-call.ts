@@ -42,7 +42,6 @@ export abstract class HttpCall<T> implements Call<T> {
   isFailure(value: T): boolean {
     const status = this.statusOf(value);
     if (status === undefined) return false;
-    if (this.policy.resultComparators.length) trackClones(value);
     return status >= 400 || !!this.settings.statusCodes?.includes(status);
   }
 

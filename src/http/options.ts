@@ -14,6 +14,7 @@ import { httpErrors } from '../classifiers/http-errors';
 import { DEFAULT_POLICY, type Policy, policyOf } from '../engine/policy';
 import type { Thrown } from '../errors/matcher';
 import type { Executor } from '../executor';
+import { trackClones } from './response';
 
 /** How often and how soon to retry: by these three options, or by an executor, but not by both. */
 type ScheduleOptions =
@@ -124,7 +125,10 @@ function checkMethods(setting: string, methods: readonly string[]): string[] {
 
 function checkExecutor(setting: string, executor: Executor): Policy {
   const policy = policyOf(setting, executor);
-  return { ...policy, classifiers: [...policy.classifiers, httpErrors] };
+  const { classifiers, resultComparators: comparators } = policy;
+  // This one agrees to nothing, and sees each response before the user's can clone it.
+  const resultComparators = comparators.length ? [trackClones, ...comparators] : comparators;
+  return { ...policy, classifiers: [...classifiers, httpErrors], resultComparators };
 }
 
 /** Checks the values of the options that every interface has, and lays them over `base`. */

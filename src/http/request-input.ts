@@ -1,7 +1,7 @@
 import { refuse } from '../check';
+import { closeStream } from '../engine/close-unread';
 import { field, quietly } from '../errors/links';
 import { propertiesOf } from './fetch-snapshot';
-import { closeUpload } from './response';
 
 type Init = RequestInit & { dispatcher?: unknown };
 
@@ -94,6 +94,6 @@ export class RequestInput {
   }
 
   close(): void {
-    closeUpload(this.spare?.body);
+    closeStream(this.spare?.body);
   }
 }

@@ -1,6 +1,6 @@
 import { closeStream, isStream, type Stream } from '../engine/close-unread';
 import type { Scope } from '../engine/scope';
-import { field, quietly } from '../errors/links';
+import { field } from '../errors/links';
 
 /** What a fetch `Response` and an axios response have in common. */
 export interface AnyResponse {
@@ -32,17 +32,12 @@ function streamIn(response: unknown): Stream | undefined {
   return isStream(body) && !body.destroyed ? body : undefined;
 }
 
-/** Closes a request body that is a stream, which a client leaves open when its request ends. */
-export function closeUpload(body: unknown): void {
-  if (isStream(body)) closeStream(body);
-}
-
 /** A server that has answered may read no more, which would leave axios sending for ever. */
 export function endUpload(response: unknown): void {
   const request = field(response, 'request');
   if (field(request, 'writableFinished') !== false) return;
-  closeStream(request as Stream);
-  closeUpload(field(field(response, 'config'), 'data'));
+  closeStream(request);
+  closeStream(field(field(response, 'config'), 'data'));
 }
 
 const clonesOf = /* @__PURE__ */ new WeakMap<object, Response[]>();
@@ -53,7 +48,8 @@ const clonesOf = /* @__PURE__ */ new WeakMap<object, Response[]>();
  */
 export function trackClones(response: unknown, clones: Response[] = []): void {
   const clone = field(response, 'clone') as Response['clone'] | undefined;
-  if (typeof clone !== 'function' || clonesOf.has(response as Response)) return;
+  const isResponse = typeof clone === 'function' && field(response, 'bodyUsed') !== undefined;
+  if (!isResponse || clonesOf.has(response as Response)) return;
   clonesOf.set(response as Response, clones);
   const value = (): Response => {
     const copy = clone.call(response);
@@ -74,9 +70,9 @@ export function discard(response: unknown): void {
   endUpload(response);
   if (!stream) return;
   closeStream(stream);
-  for (const clone of clonesOf.get(response as Response) ?? []) closeUpload(clone.body);
+  for (const clone of clonesOf.get(response as Response) ?? []) closeStream(clone.body);
   // axios may have put a stream of its own in front, which does not pass the closing on.
-  if (stream.pipe) quietly(() => (field(response, 'request') as Stream).destroy());
+  if (stream.pipe) closeStream(field(response, 'request'));
 }
 
 /** Lets the caller's abort through `scope` for as long as the body can be read. */

@@ -2,6 +2,7 @@ import { checkFunction } from '../check';
 import type { Attempt } from '../engine/attempt';
 import type { AttemptContext } from '../engine/attempt-context';
 import { CALL_KEYS, type CallOptions, checkCallOptions } from '../engine/call-options';
+import { closeStream } from '../engine/close-unread';
 import type { Execution } from '../engine/execution';
 import type { Operation } from '../engine/function-call';
 import { run } from '../engine/loop';
@@ -16,7 +17,7 @@ import {
   type HttpSettings,
   settingsFrom,
 } from './options';
-import { type AnyResponse, closeUpload, type HttpError } from './response';
+import { type AnyResponse, type HttpError } from './response';
 import { isOneShot } from './write-safety';
 
 /** The options of `withRetry`. */
@@ -84,7 +85,7 @@ class WrappedCall<T> extends HttpCall<T> {
   override discard(attempt: Attempt<T>): void {
     const bodies = oneShotBodiesIn(attempt);
     this.spent ||= bodies.length > 0;
-    bodies.forEach(closeUpload);
+    bodies.forEach(closeStream);
     super.discard(attempt);
   }
 

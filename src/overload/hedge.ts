@@ -1,6 +1,6 @@
 import { checkFinite, checkFraction, checkOptions } from '../check';
 import { Alarm } from '../engine/alarm';
-import { Attempt } from '../engine/attempt';
+import { Attempt, type Next } from '../engine/attempt';
 import type { Runner } from '../engine/call';
 import type { GiveUp } from '../engine/outcome';
 import { Scope } from '../engine/scope';
@@ -66,7 +66,7 @@ export class Hedge {
           }),
   };
 
-  #start<T, R>(first: Attempt<T>, next: (ended: Attempt<T>) => MaybeAsync<R>): MaybeAsync<R> {
+  #start<T, R>(first: Attempt<T>, next: Next<T, R>): MaybeAsync<R> {
     const startedAt = performance.now();
     let race: HedgeRace<T> | undefined;
     // Nobody could catch what a timer throws, so that is reported as a listener's fault is.

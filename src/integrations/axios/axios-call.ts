@@ -1,6 +1,7 @@
 import axios, { type AxiosError, type AxiosResponse, type InternalAxiosRequestConfig } from 'axios';
 import type { Attempt } from '../../engine/attempt';
 import type { AttemptContext } from '../../engine/attempt-context';
+import { closeStream } from '../../engine/close-unread';
 import type { Execution } from '../../engine/execution';
 import { run } from '../../engine/loop';
 import { Scope } from '../../engine/scope';
@@ -8,7 +9,7 @@ import type { Failure } from '../../errors/failure';
 import { field } from '../../errors/links';
 import { ClientCall } from '../../http/client-call';
 import type { HttpSettings } from '../../http/options';
-import { closeUpload, keepAbortable } from '../../http/response';
+import { keepAbortable } from '../../http/response';
 import { isOneShot, type SentRequest } from '../../http/write-safety';
 import { wasDirect, watchingFetch } from './redirects';
 
@@ -67,7 +68,7 @@ class AxiosCall extends ClientCall<AxiosResponse, Config> {
 
   override discard(attempt: Attempt<AxiosResponse>): void {
     super.discard(attempt);
-    closeUpload(this.request.data);
+    closeStream(this.request.data);
   }
 
   protected statusOf(response: AxiosResponse): number {

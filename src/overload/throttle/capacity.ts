@@ -16,6 +16,12 @@ export interface Caps {
 /** Where a first burst starts from, as TCP's initial window does. */
 const FIRST_BURST = 10;
 
+/** Whoever gives a cap knows that a burst of that size is welcome. */
+function firstBurst({ concurrency, rate }: Caps): number {
+  if (concurrency < Infinity) return concurrency;
+  return rate < Infinity ? Math.max(rate, FIRST_BURST) : FIRST_BURST;
+}
+
 /** One attempt's place among those that are running. */
 class Slot implements Permit {
   readonly type = 'permit';
@@ -53,17 +59,10 @@ export class Capacity {
     private readonly caps: Caps,
     private readonly onRoom: () => void,
   ) {
-    const { concurrency, rate, per, learn } = caps;
-    // Whoever gives a cap knows that a burst of that size is welcome.
-    const cap =
-      concurrency < Infinity
-        ? concurrency
-        : rate < Infinity
-          ? Math.max(rate, FIRST_BURST)
-          : FIRST_BURST;
+    const { rate, per, learn } = caps;
     this.rateCap = rate < Infinity ? new RateCap(rate, per) : undefined;
     this.pace = learn ? new Pace() : undefined;
-    this.learned = learn ? new ConcurrencyLimit(cap) : undefined;
+    this.learned = learn ? new ConcurrencyLimit(firstBurst(caps)) : undefined;
   }
 
   get concurrency(): number {
@@ -144,8 +143,10 @@ export class Capacity {
     // What is left of a deadline after a long wait may be too little for a healthy service.
     const timedOut = cutShort && !(failure.pastDeadline && latency < limit / 2);
     if (timedOut && !attempt.abandoned) this.clientTimeout = Math.max(latency, 1);
+    // A success that took longer shows that the timeout was for something else, such as connecting.
+    else if (!cutShort && latency > this.clientTimeout) this.clientTimeout = Infinity;
     learned.timeout = this.timeoutOf(attempt);
-    learned.learn({ latency, running, timedOut }, now);
+    if (learned.timeout < Infinity) learned.learn({ latency, running, timedOut }, now);
   }
 
   private timeoutOf({ execution: { policy } }: AnyAttempt): number {
