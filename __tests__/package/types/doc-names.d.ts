@@ -18,3 +18,4 @@ declare const users: {
     callback: (error: Error | null, user?: object) => void,
   ): void;
 };
+declare const urls: string[];

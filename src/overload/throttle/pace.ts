@@ -110,7 +110,7 @@ export class Pace {
     epoch.refused++;
     if (hint) {
       this.pausedUntil = Math.max(this.pausedUntil, now + hint);
-      this.holdUntil(now + hint + Math.min(hint / 10, HEAD_START));
+      this.holdUntil(now + hint + Math.min(hint / 10, Math.max(1 / this.rate, HEAD_START)));
     }
     if (epoch === this.epoch) {
       const topPace = Math.min(this.rate, epoch.recentPace(now));
@@ -130,7 +130,9 @@ export class Pace {
         : { ...before, misses: before.misses + 1 };
     if (!hinted) {
       const guess = Math.max(2 / latest.topPace, SHORTEST_GUESS) * GUESS_GROWTH ** misses;
-      this.holdUntil(at + Math.min(guess, before ? LONGEST_GUESS : 1000));
+      // Half of the time refused so far bounds how late it sees a window open again.
+      const bound = Math.max((at - endedAt) / 2, before ? 2 / latest.topPace : 0, 1000);
+      this.holdUntil(at + Math.min(guess, bound, LONGEST_GUESS));
     }
 
     const first = before?.first ?? run;
