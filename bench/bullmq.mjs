@@ -21,8 +21,8 @@ function reportBacklogs(run) {
 
   const { emptyEarly, empty, resumedIn } = run('outage');
   console.log(
-    `- BullMQ, 20,000 jobs behind a breaker that is open for a minute: ${emptyEarly} deliveries ran nothing ` +
-      `after 15 s, and ${empty} after 60 s; 100 jobs were done ${whole(resumedIn)} ms after it closed. ` +
+    `- BullMQ, 20,000 jobs behind a breaker that is open for a minute: deliveries that ran nothing, ` +
+      `${emptyEarly} after 15 s, and ${empty} after 60 s; 100 jobs were done ${whole(resumedIn)} ms after it closed. ` +
       `Target no growth, and ≤ 2 s: ${verdict(empty <= emptyEarly + 1 && resumedIn <= 2000)}.`,
   );
 

@@ -45,6 +45,20 @@ test('to a breaker, a panic is nothing, as is a rate limit that a throttle handl
   ).toBe('answer');
 });
 
+test('to a breaker, a marked panic, a 503 beside a throttle, and what a broken comparator hides are failures', async () => {
+  expect(await toBreaker(new RetryableError(new TypeError('bug')))).toBe('failure');
+  expect(await toBreaker(new RetryableError(of('permanent')))).toBe('failure');
+  expect(
+    await toBreaker(of('transient'), (executor) => executor.withThrottle(new Throttle())),
+  ).toBe('failure');
+  expect(await toBreaker({ status: 500 }, (executor) => executor.withError('Other'))).toBe(
+    'nothing',
+  );
+  const broken = (executor) =>
+    executor.withErrorHandler(() => 'retry').withErrorComparator(() => JSON.parse('{'));
+  expect(await toBreaker('x', broken)).toBe('failure');
+});
+
 test('the first that answers wins, and each failure is classified once', async () => {
   const [silent, later] = [jest.fn(), jest.fn()];
   const executor = quick().withClassifier(silent).withClassifier(byFields).withClassifier(later);

@@ -86,3 +86,7 @@ test('a timeout counts the synchronous part of an attempt', async () => {
   });
   expect((await play(quick(0).withTimeout(200), never)).elapsed).toBe(200);
 });
+
+test('an ordinary attempt is not hedged', async () => {
+  expect(await play(quick(), ({ hedged }) => hedged)).toMatchObject({ value: false });
+});

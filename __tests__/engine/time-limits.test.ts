@@ -213,3 +213,14 @@ test('a callback with no deadline over it holds no timer', () => {
     .execute(() => JSON.parse('{'));
   expect(jest.getTimerCount()).toBe(0);
 });
+
+test.each([
+  ['accepts', () => sleep(200, false)],
+  ['throws', () => sleep(200).then(alwaysThrows('bug'))],
+])('an attempt times out though its result comparator later %s', async (_, comparator) => {
+  const executor = quick(0).withTimeout(100).withResultComparator(comparator);
+  expect(await play(executor, () => 1)).toMatchObject({
+    error: { name: 'TimeoutError' },
+    elapsed: 100,
+  });
+});

@@ -36,6 +36,18 @@ test.each([
   ...['k', 'null-1', 'not-null'].map((key) => [true, keyed(key), answer(500)]),
   ...['', '""', 'true', '[object Promise]'].map((key) => [false, keyed(key), answer(500)]),
   [true, form(new Blob(['x'])), answer(500)],
+  [
+    false,
+    form(
+      new (class extends File {
+        stream() {
+          return super.stream();
+        }
+      })(['x'], 'a'),
+    ),
+    answer(500),
+  ],
+  [true, { method: 'PUT', body: { stream: true } }, answer(500)],
   [true, { method: 'PUT', body: new Blob(['x']) }, answer(500)],
   ...[
     Readable.from([]),

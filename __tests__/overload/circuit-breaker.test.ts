@@ -377,3 +377,32 @@ test('resetAfter may be a backoff, which is asked after each failed probe and st
   }
   expect(waits).toEqual([100, 200, 200, 100]);
 });
+
+test('a failure that a handler retries counts, and a backoff is shown it', async () => {
+  const getDelay = jest.fn(() => 1000);
+  const { breaker, executor } = setUp({ resetAfter: { getDelay } });
+  await play(
+    executor.withRetries(5).withErrorHandler(() => 'retry'),
+    alwaysThrows(down),
+  );
+  expect(breaker.state).toBe('open');
+  expect(getDelay.mock.calls).toMatchObject([[{ retryCount: 1, lastDelay: 0, error: down }]]);
+});
+
+test('a retry is waited for while another call’s probe may yet close it', async () => {
+  const { breaker, executor, calls, start } = setUp();
+  let fail;
+  const first = new Promise((_, reject) => (fail = reject));
+  const retrying = executor
+    .withRetries(1)
+    .withDelay(50)
+    .executeSettled(({ attempt }) => attempt > 1 || first);
+  await calls('ff');
+  jest.advanceTimersByTime(1000);
+  const probe = start();
+  fail(down);
+  await jest.advanceTimersByTimeAsync(10);
+  await probe('success');
+  await jest.runAllTimersAsync();
+  expect([(await retrying).ok, breaker.state]).toEqual([true, 'closed']);
+});

@@ -4,6 +4,7 @@ import {
   CircuitBreaker,
   Hedge,
   PermanentError,
+  RetryableError,
   RetryStats,
   retryStream,
   Throttle,
@@ -72,6 +73,42 @@ test.each([
   );
 });
 
+test.each([
+  ['hint', { retryAfter: 500 }],
+  ['marker', new RetryableError('busy', { retryAfter: 500 })],
+])('one copy’s %s holds for the retry, though the other failed last', async (_, error) => {
+  const executor = hedged()
+    .withRandom(() => 0)
+    .withClassifier(({ retryAfter }) => retryAfter && { kind: 'throttled', retryAfter });
+  const fn = ({ attempt, hedged }) =>
+    attempt > 1 || (hedged ? failAfter(1, error) : failAfter(30, 'x'));
+  expect(await settle(executor, fn)).toMatchObject({ ok: true, elapsed: 530 });
+});
+
+test('after the caller’s abort, a copy that succeeds is still returned', async () => {
+  const controller = new AbortController();
+  const fn = ({ hedged }) =>
+    hedged ? (controller.abort(), sleep(30, 'copy')) : failAfter(20, 'x');
+  expect(await hedged().execute(fn, { signal: controller.signal })).toBe('copy');
+});
+
+test('a breaker hears each copy that fails, and nothing of one that lost', async () => {
+  const breaker = new CircuitBreaker({ window: 2, minimumCalls: 2, failureRate: 1 });
+  const executor = hedged({ after: 10 }, quick(0).withCircuitBreaker(breaker));
+  await settle(executor, ({ hedged }) =>
+    hedged ? failAfter(1, new RetryableError(1)) : failAfter(30, 2),
+  );
+  expect(breaker.state).toBe('open');
+
+  breaker.reset();
+  await settle(executor, alwaysThrows(1));
+  await settle(executor.withError('Other'), ({ hedged }) =>
+    hedged ? Promise.reject(new TypeError('bug')) : never(),
+  );
+  await settle(executor, alwaysThrows(1));
+  expect(breaker.state).toBe('open');
+});
+
 test('each copy has its own timeout, and both share the deadline', async () => {
   expect(await settle(hedged({ after: 10 }, quick(0).withTimeout(50)), never)).toMatchObject({
     elapsed: 60,
@@ -124,6 +161,15 @@ describe.each(CLIENTS)('through %s', (_, create) => {
     const { stream } = await create({ executor: hedged({ after: 200 }) })(server.url);
     expect(await text(stream)).toBe('status 200');
     await until(() => server.held() === 0);
+  });
+
+  test('a copy that fails has its socket freed while the other is awaited', async () => {
+    const [server, controller] = [await serve(hang, endless(503)), new AbortController()];
+    const send = create({ executor: hedged({ after: 200 }) });
+    const error = rejection(send(server.url, { signal: controller.signal }));
+    await until(() => server.requests.length === 2 && server.held() === 1);
+    controller.abort();
+    await error;
   });
 
   test('the winner’s body follows the caller’s abort', async () => {

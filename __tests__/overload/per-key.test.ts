@@ -24,6 +24,21 @@ test('past maxKeys, the least recently used one is dropped', async () => {
 });
 
 test.each([
+  ['withBudget', () => new RetryBudget({ ratio: 0, minRetries: 0 })],
+  ['withThrottle', () => new Throttle({ rate: 9, per: 100 })],
+  ['withHedge', () => new Hedge()],
+])('%s drops one that has become idle', async (method, create) => {
+  jest.useFakeTimers();
+  const guards = perKey(create, { maxKeys: 1 });
+  const [executor, first] = [quick()[method](guards), guards.get('a')];
+  for (const key of 'ab') {
+    await executor.execute(() => 1, { key });
+    jest.advanceTimersByTime(100);
+  }
+  expect(guards.get('a')).not.toBe(first);
+});
+
+test.each([
   ['a breaker in use', 'withCircuitBreaker', touchy, never],
   ['an open breaker', 'withCircuitBreaker', touchy, alwaysThrows('x')],
   ['a budget in use', 'withBudget', () => new RetryBudget(), never],
@@ -35,8 +50,14 @@ test.each([
     () => new Throttle({ rate: 1, per: 60_000 }),
     () => 1,
   ],
+  [
+    'a throttle whose rate is partly spent',
+    'withThrottle',
+    () => new Throttle({ rate: 9 }),
+    () => 1,
+  ],
   ['a hedge in use', 'withHedge', () => new Hedge(), never],
-])('but never %s', async (_, method, create, fn) => {
+])('it never drops %s', async (_, method, create, fn) => {
   jest.useFakeTimers();
   const guards = perKey(create, { maxKeys: 1 });
   const [executor, kept] = [quick()[method](guards), guards.get('busy')];

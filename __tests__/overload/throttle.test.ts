@@ -225,6 +225,43 @@ describe('on a fake clock', () => {
     });
   });
 
+  test('a call is refused at once if a pause outlasts its deadline, and else when its time is up', async () => {
+    const { executor } = setUp({}, quick(0).withDeadline(5000));
+    await executor.executeSettled(alwaysThrows(limited('9')));
+    const { error, elapsed } = await executor.executeSettled(never);
+    expect([error.name, 'cause' in error, elapsed]).toEqual(['ThrottledError', false, 0]);
+
+    const { executor: blocked } = setUp({ concurrency: 1 }, quick(0));
+    void blocked.execute(never);
+    const [late] = await finish([
+      blocked.withDeadline(300).withMaxDuration(5).executeSettled(never),
+    ]);
+    expect(late).toMatchObject({ stopReason: 'throttled', elapsed: 300 });
+  });
+
+  test('a refusal says when to come back, and an attempt that never ran spends no rate', async () => {
+    const breaker = new CircuitBreaker();
+    const { executor, throttle } = setUp(
+      { rate: 1, per: 500, maxQueue: 2 },
+      quick().withCircuitBreaker(breaker),
+    );
+    const calls = times(3, () => executor.executeSettled(() => 1));
+    expect([
+      (await rejection(executor.execute(never))).retryAfter,
+      throttle.snapshot().rate,
+    ]).toEqual([1500, 1]);
+    breaker.isolate();
+    expect((await finish(calls)).map(({ elapsed }) => elapsed)).toEqual([0, 500, 500]);
+  });
+
+  test('one call that leaves the queue does not strand the next', async () => {
+    const { executor } = setUp({ rate: 1 });
+    const calls = [undefined, { signal: abortAfter(5) }, undefined].map((options) =>
+      executor.executeSettled(() => 1, options),
+    );
+    expect((await finish(calls)).map(({ elapsed }) => elapsed)).toEqual([0, 5, 1000]);
+  });
+
   test('a retry does not wait in the queue past withMaxDuration', async () => {
     const { executor } = setUp({ concurrency: 1 }, quick().withDelay(5).withMaxDuration(50));
     const [end] = await finish([
