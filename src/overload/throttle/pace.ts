@@ -46,7 +46,8 @@ const RECENT_STARTS = 16;
 /** A timer that is late by this much is made up for. */
 const SLACK = 10;
 /** Retries wait a little more than their hint, and the first should be back before anyone starts. */
-const HEAD_START = 50;
+const HEAD_START_IN_TURNS = 1 / 4;
+const SHORTEST_HEAD_START = 50;
 /** Starts that nothing held back say little of a limit, so only the latest are counted. */
 const UNPACED_MEMORY = 10_000;
 /** A pace that has held nobody back for this long is dropped. */
@@ -110,7 +111,8 @@ export class Pace {
     epoch.refused++;
     if (hint) {
       this.pausedUntil = Math.max(this.pausedUntil, now + hint);
-      this.holdUntil(now + hint + Math.min(hint / 10, Math.max(1 / this.rate, HEAD_START)));
+      const headStart = Math.max(HEAD_START_IN_TURNS / this.rate, SHORTEST_HEAD_START);
+      this.holdUntil(now + hint + Math.min(hint / 10, headStart));
     }
     if (epoch === this.epoch) {
       const topPace = Math.min(this.rate, epoch.recentPace(now));
