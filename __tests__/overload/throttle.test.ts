@@ -93,6 +93,22 @@ describe('on a fake clock', () => {
     expect([second >= 2000, second < 3000]).toEqual([true, true]);
   });
 
+  test.each([
+    ['a hint goes to the refused call, however late it is back', '2', ['refused', 'new']],
+    ['a guessed pause goes to a call with all its retries left', undefined, ['new', 'refused']],
+  ])('the first turn after %s', async (_, hint, expected) => {
+    const { executor } = setUp();
+    const turns: string[] = [];
+    const refused = executor
+      .withRandom(() => 0.99)
+      .execute(({ attempt }) =>
+        attempt > 1 ? turns.push('refused') : Promise.reject(limited(hint)),
+      );
+    await jest.advanceTimersByTimeAsync(1);
+    await finish([refused, executor.execute(() => turns.push('new'))]);
+    expect(turns).toEqual(expected);
+  });
+
   test('a pace that has held nobody back for long is forgotten', async () => {
     const { executor, throttle } = setUp();
     await finish([executor.execute(throwsInTurn(limited('1')))]);

@@ -45,9 +45,8 @@ interface Knowledge {
 const RECENT_STARTS = 16;
 /** A timer that is late by this much is made up for. */
 const SLACK = 10;
-/** Retries wait a little more than their hint, and the first should be back before anyone starts. */
-const HEAD_START_IN_TURNS = 1 / 4;
-const SHORTEST_HEAD_START = 50;
+/** Retries are spread over a tenth above their hint. This lets some be back before anyone starts. */
+const HEAD_START = 50;
 /** Starts that nothing held back say little of a limit, so only the latest are counted. */
 const UNPACED_MEMORY = 10_000;
 /** A pace that has held nobody back for this long is dropped. */
@@ -64,13 +63,14 @@ export class Pace {
   rate = Infinity;
   /** When the pause that the service asked for ends. */
   pausedUntil = 0;
-  /** Whether it has refused everything since the last pause, so that the next start is a probe. */
-  refusingAll = false;
+  /** Whether the service may well refuse the next start: the pause was a guess, or one has failed. */
+  probing = false;
 
   private epoch = new Epoch();
   private cut: Cut | undefined = undefined;
   private known: Knowledge | undefined = undefined;
   private nextStart = 0;
+  private reservedUntil = 0;
   private lastHeld = 0;
   /** The time and the starts that this epoch has spent at the full pace. */
   private pacedTime = 0;
@@ -80,8 +80,14 @@ export class Pace {
     return Math.max(this.nextStart - now, 0);
   }
 
+  /** The first turn after a hint is the safest, so it is kept for this long for a refused call. */
+  reservedFor(now: number): number {
+    return this.probing ? 0 : Math.max(this.reservedUntil - now, 0);
+  }
+
   start(now: number): Epoch {
     const { epoch } = this;
+    this.reservedUntil = 0;
     if (this.known && now > this.lastHeld + FORGET_AFTER) this.forget();
     const { known } = this;
     const interval = 1 / this.rate;
@@ -104,15 +110,16 @@ export class Pace {
   }
 
   accepted(epoch: Epoch): void {
-    if (epoch === this.epoch) this.refusingAll = false;
+    if (epoch === this.epoch) this.probing = false;
   }
 
   refused(epoch: Epoch, hint: number, now: number): void {
     epoch.refused++;
     if (hint) {
       this.pausedUntil = Math.max(this.pausedUntil, now + hint);
-      const headStart = Math.max(HEAD_START_IN_TURNS / this.rate, SHORTEST_HEAD_START);
-      this.holdUntil(now + hint + Math.min(hint / 10, headStart));
+      const spread = hint / 10;
+      this.holdUntil(now + hint + Math.min(spread, HEAD_START));
+      this.reservedUntil = Math.max(this.reservedUntil, now + hint + spread);
     }
     if (epoch === this.epoch) {
       const topPace = Math.min(this.rate, epoch.recentPace(now));
@@ -141,7 +148,7 @@ export class Pace {
     const plan = planAfter(latest, first, this.nextStart - endedAt, hinted && !misses);
     this.known = { first, latest, endedAt, misses, plan };
     this.rate = plan.base;
-    this.refusingAll = !accepted && !!before;
+    this.probing = !hinted || (!accepted && !!before);
     this.pacedTime = this.pacedStarts = 0;
   }
 
@@ -152,6 +159,6 @@ export class Pace {
   private forget(): void {
     this.known = this.cut = undefined;
     this.rate = Infinity;
-    this.refusingAll = false;
+    this.probing = false;
   }
 }

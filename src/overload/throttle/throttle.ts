@@ -132,7 +132,7 @@ export class Throttle {
       );
     }
     const answer = line.join(attempt, Math.min(patience, this.#retryWindowOf(attempt)));
-    if (line.size === 1) this.#dispatch();
+    if (line.size === 1 || attempt.execution.attempts) this.#dispatch();
     return answer;
   }
 
@@ -141,15 +141,21 @@ export class Throttle {
     const now = performance.now();
     const capacity = this.#capacity;
     const pausedTooLong = capacity.pausedFor(now) > this.#maxPause;
-    for (let waiter; (waiter = this.#line.next(!!capacity.pace?.refusingAll));) {
+    for (let waiter; (waiter = this.#line.next(!!capacity.pace?.probing));) {
       const { attempt } = waiter;
-      const wait = pausedTooLong ? 0 : capacity.waitAt(now);
+      const wait = pausedTooLong ? 0 : this.#waitOf(attempt, now);
       if (wait) return this.#wakeAt(now + wait, now);
       if (pausedTooLong) waiter.answer(this.#refuseForPause(attempt));
       else if (this.#patienceOf(attempt) <= 0) waiter.answer(this.#refuseAsLate(attempt));
       else waiter.answer(capacity.take(attempt, now));
     }
     this.#rest();
+  }
+
+  /** How long the head of the line has yet to wait. */
+  #waitOf({ execution }: AnyAttempt, now: number): number {
+    const wait = this.#capacity.waitAt(now);
+    return wait || execution.attempts ? wait : (this.#capacity.pace?.reservedFor(now) ?? 0);
   }
 
   #wakeAt(time: number, now: number): void {
