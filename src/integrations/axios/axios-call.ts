@@ -6,7 +6,7 @@ import type { Execution } from '../../engine/execution';
 import { run } from '../../engine/loop';
 import { Scope } from '../../engine/scope';
 import type { Failure } from '../../errors/failure';
-import { field } from '../../errors/links';
+import { field, nameOf } from '../../errors/links';
 import { ClientCall } from '../../http/client-call';
 import type { HttpSettings } from '../../http/options';
 import { keepAbortable } from '../../http/response';
@@ -33,19 +33,21 @@ class AxiosCall extends ClientCall<AxiosResponse, Config> {
     const { request: config, policy } = this;
     const isRetry = context.attempt > 1 || context.hedged;
     const watched = isRetry || !this.settings.methods.includes(this.method);
+    const chosen = config.adapter;
     const adapter = axios.getAdapter(
-      config.adapter ?? axios.defaults.adapter,
+      chosen ?? axios.defaults.adapter,
       watched ? { env: watchingFetch(config.env) } : config,
     );
-    // An adapter may change what it is given: axios-mock-adapter deletes itself from it.
-    const copy = this.needsOwnSignal ? { ...config, signal: context.signal } : { ...config };
-    return adapter(copy).then(
+    // axios-mock-adapter deletes itself from the config, so each outcome puts the adapter back.
+    return adapter(this.needsOwnSignal ? { ...config, signal: context.signal } : config).then(
       (response) => {
+        config.adapter = chosen;
         response.config = config;
         if (this.isFailure(response) || policy.resultComparators.length) this.show(response);
         return response;
       },
       (error: unknown) => {
+        config.adapter = chosen;
         if (!isAxiosError(error)) throw error;
         error.config = config;
         if (error.response) error.response.config = config;
@@ -77,7 +79,7 @@ class AxiosCall extends ClientCall<AxiosResponse, Config> {
 
   protected override present(error: unknown): AxiosError {
     if (isAxiosError(error)) return error;
-    const code = field(error, 'name') === 'TimeoutError' ? 'ETIMEDOUT' : undefined;
+    const code = nameOf(error) === 'TimeoutError' ? 'ETIMEDOUT' : undefined;
     return axios.AxiosError.from(Object(error) as Error, code, this.request);
   }
 
