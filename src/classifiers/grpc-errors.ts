@@ -1,5 +1,5 @@
 import type { Classification, Kind } from '../errors/classifier';
-import { field, linksOf, quietly } from '../errors/links';
+import { codeOf, field, linksOf, quietly } from '../errors/links';
 import { type KindTable, lookUp, textIn } from './by-text';
 
 /** By status code. */
@@ -32,7 +32,7 @@ const LOCAL_FAILURES: KindTable = [
 /** A number as `code` is not enough: a `DOMException` has one too. */
 function isStatus(error: unknown): boolean {
   const details = field(error, 'details') ?? field(error, 'rawMessage'); // grpc-js, or Connect
-  return typeof field(error, 'code') === 'number' && typeof details === 'string';
+  return typeof codeOf(error) === 'number' && typeof details === 'string';
 }
 
 function pushbackIn(error: unknown): string | undefined {
@@ -50,7 +50,7 @@ export function grpcErrors(error: unknown): Classification | undefined {
   const status = linksOf(error).find(isStatus);
   if (!status) return undefined;
   const local = lookUp(LOCAL_FAILURES, textIn(status, 'details'));
-  const kind = local ?? KINDS[field(status, 'code') as number];
+  const kind = local ?? KINDS[codeOf(status) as number];
   const pushback = pushbackIn(status);
   if (pushback === undefined) return kind && { kind };
   // A pushback that is negative or malformed means "do not retry".

@@ -1,6 +1,6 @@
 import { CANCELLED, categoryOf, ownCategoryOf, readsAsNetwork } from '../errors/category';
 import type { Classification, Kind } from '../errors/classifier';
-import { field, linksOf, membersOf } from '../errors/links';
+import { causeOf, codeOf, field, linksOf, membersOf } from '../errors/links';
 import { TIMEOUT } from '../errors/states';
 import { textIn } from './by-text';
 
@@ -53,8 +53,8 @@ const PERMANENT_TEXT =
 
 /** Clients wrap every transport failure alike, so a vague message counts only if it wraps none. */
 function isInnermost(error: unknown): boolean {
-  const cause = field(error, 'cause');
-  return !(field(cause, 'message') ?? field(cause, 'code')) && !membersOf(error).length;
+  const cause = causeOf(error);
+  return !(field(cause, 'message') ?? codeOf(cause)) && !membersOf(error).length;
 }
 
 /** What one error, whatever it wraps, says of the connection beneath any protocol. */
@@ -94,7 +94,7 @@ export function wasNeverSent(links: readonly unknown[]): boolean {
     innermost.every(
       (error) =>
         field(error, 'syscall') === 'connect' ||
-        NEVER_SENT_CODES.includes(field(error, 'code')) ||
+        NEVER_SENT_CODES.includes(codeOf(error)) ||
         NEVER_SENT_MESSAGE.test(textIn(error, 'message')),
     )
   );

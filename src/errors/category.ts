@@ -1,5 +1,5 @@
 import isNetworkError from 'is-network-error';
-import { causesOf, field, quietly } from './links';
+import { causeOf, causesOf, codeOf, field, nameOf, quietly, typeOf } from './links';
 import { namesCategory, RUNTIME, TASK_FAILED, TIMEOUT } from './states';
 
 export const CANCELLED = 'cancelled';
@@ -17,11 +17,11 @@ export function readsAsNetwork(error: unknown): boolean {
 
 /** The category of one error, whatever it wraps. `instanceof` would be false across realms. */
 export function ownCategoryOf(error: unknown): Category {
-  const type = field(error, 'type');
+  const type = typeOf(error);
   if (namesCategory(type)) return type;
 
-  const name = field(error, 'name');
-  const code = field(error, 'code');
+  const name = nameOf(error);
+  const code = codeOf(error);
   const coded = typeof code === 'string';
   if (name === 'TimeoutError' || (coded && TIMEOUT_CODE.test(code))) return TIMEOUT;
   if (name === 'AbortError' || code === 'ERR_CANCELED') return CANCELLED;
@@ -39,8 +39,8 @@ export function ownCategoryOf(error: unknown): Category {
 export function categoryOf(error: unknown): Category {
   const category = ownCategoryOf(error);
   const timedOut =
-    field(error, 'cause') &&
-    field(error, 'type') !== category &&
+    causeOf(error) &&
+    typeOf(error) !== category &&
     causesOf(error).some((link) => ownCategoryOf(link) === TIMEOUT);
   return timedOut ? TIMEOUT : category;
 }

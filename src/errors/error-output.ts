@@ -1,6 +1,6 @@
 import { show } from '../check';
 import { CANCELLED, categoryOf } from './category';
-import { field } from './links';
+import { field, nameOf, typeOf } from './links';
 import { TASK_FAILED } from './states';
 
 /** A registered symbol, so that a `WorkflowError` is known across copies and without its class. */
@@ -17,7 +17,7 @@ export interface ErrorOutput {
 }
 
 function describe(error: unknown): string {
-  const name = field(error, 'name') ?? 'Error';
+  const name = nameOf(error) ?? 'Error';
   const message = field(error, 'message');
   if (typeof name === 'string' && typeof message === 'string') return `${name}: ${message}`;
   return `Error: ${typeof error === 'string' ? error : show(error)}`;
@@ -32,7 +32,7 @@ export function toErrorOutput(error: unknown): ErrorOutput {
   const category = categoryOf(error);
   const state = category === CANCELLED ? TASK_FAILED : category;
   return {
-    Error: field(error, WORKFLOW_MARK) === true ? (field(error, 'type') as string) : state,
+    Error: field(error, WORKFLOW_MARK) === true ? (typeOf(error) as string) : state,
     Cause: describe(error),
     Details: field(error, 'details') ?? null,
   };

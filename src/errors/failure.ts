@@ -1,7 +1,7 @@
 import type { MaybeAsync } from '../maybe-async';
 import { type Category, categoryOf } from './category';
 import { categoryFor, type Classifier, classify, type Kind } from './classifier';
-import { causesOf, field, linksOf } from './links';
+import { causeOf, causesOf, field, linksOf } from './links';
 import { isMarker, RETRY_MARK } from './markers';
 
 /** One thrown value, unwrapped and classified once for all who must judge it. */
@@ -43,7 +43,7 @@ export class Failure {
         this.markedDelay ||= (field(error, 'retryAfter') as number | undefined) ?? 0;
       }
       // A chain of causes ends before a falsy one, which can be thrown all the same.
-      const cause = isMarker(error) ? field(error, 'cause') : undefined;
+      const cause = isMarker(error) ? causeOf(error) : undefined;
       if (cause !== undefined && !cause) error = cause;
     }
     const classification = classify(classifiers, error);

@@ -16,13 +16,21 @@ export function quietly<T>(action: () => T): T | undefined {
   }
 }
 
+// These are read for each link of each failure, where `field`'s varying key is far slower.
+type Fields = Partial<Record<'name' | 'code' | 'type' | 'cause' | 'errors', unknown>> | undefined;
+export const nameOf = (error: unknown): unknown => quietly(() => (error as Fields)?.name);
+export const codeOf = (error: unknown): unknown => quietly(() => (error as Fields)?.code);
+export const typeOf = (error: unknown): unknown => quietly(() => (error as Fields)?.type);
+export const causeOf = (error: unknown): unknown => quietly(() => (error as Fields)?.cause);
+const errorsOf = (error: unknown): unknown => quietly(() => (error as Fields)?.errors);
+
 /** A `cause` getter can make up a new error each time, which no test for a cycle would notice. */
 const MOST_LINKS = 100_000;
 
 /** The error and its `cause` chain, outermost first. */
 export function causesOf(error: unknown): unknown[] {
   const chain = [error];
-  for (let link = field(error, 'cause'); link; link = field(link, 'cause')) {
+  for (let link = causeOf(error); link; link = causeOf(link)) {
     // A cycle must sooner or later meet the link half-way back, and a `Set` costs far more.
     if (link === chain[chain.length >> 1] || chain.push(link) > MOST_LINKS) break;
   }
@@ -31,19 +39,19 @@ export function causesOf(error: unknown): unknown[] {
 
 /** The members of an `AggregateError`. */
 export function membersOf(error: unknown): unknown[] {
-  const errors = field(error, 'errors');
+  const errors = errorsOf(error);
   return quietly(() => Array.isArray(errors) && [...(errors as unknown[])]) || [];
 }
 
 /** The error and all that it wraps, through `cause` and `AggregateError.errors`. */
 export function linksOf(error: unknown): unknown[] {
   const chain = causesOf(error);
-  if (!chain.some((link) => field(link, 'errors'))) return chain;
+  if (!chain.some(errorsOf)) return chain;
 
   const links = new Set(chain);
   for (const link of links) {
     if (links.size > MOST_LINKS) break;
-    for (const inner of [field(link, 'cause'), ...membersOf(link)]) if (inner) links.add(inner);
+    for (const inner of [causeOf(link), ...membersOf(link)]) if (inner) links.add(inner);
   }
   return [...links];
 }

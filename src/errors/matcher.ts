@@ -2,7 +2,7 @@ import { checkArray, checkFunction, refuse } from '../check';
 import { isThenable } from '../maybe-async';
 import { isOrdinary, ownCategoryOf } from './category';
 import { type Failure, linksIn } from './failure';
-import { field, quietly } from './links';
+import { codeOf, field, nameOf, quietly, typeOf } from './links';
 import { ALL, namesCategory } from './states';
 
 /** Anything can be thrown, so a callback may name the type it expects, as in `Promise.catch`. */
@@ -78,10 +78,7 @@ function byString(setting: string, text: string): Finder {
     return ({ error, category }) => (category === text ? [error] : undefined);
   }
   if (!text || text.startsWith('States.')) refuse(setting, 'a name or one of States', text);
-  return byLink(
-    (link) =>
-      field(link, 'name') === text || field(link, 'code') === text || field(link, 'type') === text,
-  );
+  return byLink((link) => nameOf(link) === text || codeOf(link) === text || typeOf(link) === text);
 }
 
 /** gRPC's codes are numbers, as HTTP statuses are. */
@@ -103,7 +100,7 @@ function compileSingle(setting: string, matcher: SingleMatcher): Finder {
     const builtIn = Reflect.get(globalThis, matcher.name) === matcher;
     return byLink(
       (link) =>
-        quietly(() => link instanceof matcher) || (builtIn && field(link, 'name') === matcher.name),
+        quietly(() => link instanceof matcher) || (builtIn && nameOf(link) === matcher.name),
     );
   }
   const { where, name, message } = Object(matcher) as Partial<Error & ErrorPredicate>;
@@ -111,7 +108,7 @@ function compileSingle(setting: string, matcher: SingleMatcher): Finder {
   if (message === undefined) {
     refuse(setting, 'an error class, an error, a string, a code or errorWhere(…)', matcher);
   }
-  return byLink((link) => field(link, 'name') === name && field(link, 'message') === message);
+  return byLink((link) => nameOf(link) === name && field(link, 'message') === message);
 }
 
 export function compileMatcher(setting: string, matcher: Matcher): Finder {

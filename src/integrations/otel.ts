@@ -8,7 +8,7 @@ import {
 } from '@opentelemetry/api';
 import { checkHas, checkOptions } from '../check';
 import { replyIn } from '../classifiers/reply';
-import { field } from '../errors/links';
+import { field, nameOf } from '../errors/links';
 import type { Observer } from '../observe/events';
 
 /** The options of `otelObserver`. */
@@ -55,7 +55,7 @@ function errorType(error: unknown): Attributes {
   const status = replyIn(error)?.status ?? 0;
   if (status >= 400) return { 'error.type': String(status) };
   // A class that sets no name of its own inherits `Error`.
-  const ownName = field(error, 'name');
+  const ownName = nameOf(error);
   const name = ownName === 'Error' ? field(field(error, 'constructor'), 'name') : ownName;
   const isClassName = typeof name === 'string' && /^[A-Z][A-Za-z0-9]{0,63}$/.test(name);
   const isError = typeof field(error, 'stack') === 'string';

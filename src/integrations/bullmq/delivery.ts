@@ -3,7 +3,7 @@ import { Execution } from '../../engine/execution';
 import { announceGiveUp, grantRetry } from '../../engine/loop';
 import type { Refusal, Step } from '../../engine/outcome';
 import { takeStep } from '../../engine/step';
-import { field } from '../../errors/links';
+import { nameOf } from '../../errors/links';
 import type { MaybeAsync } from '../../maybe-async';
 import { isControlFlow, type JobCall } from './job-call';
 import { failForGood, isClosing, postpone, retryLater, workerOf } from './job-moves';
@@ -124,7 +124,7 @@ export class Delivery<T> {
 
   private stateToStore(): StoredState {
     const { attempts, lastError, state } = this.execution;
-    const name = field(lastError, 'name');
+    const name = nameOf(lastError);
     return {
       attempts,
       startedAt: this.began,

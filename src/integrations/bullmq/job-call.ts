@@ -5,7 +5,7 @@ import { type Refusal, refusal } from '../../engine/outcome';
 import type { Policy } from '../../engine/policy';
 import type { Classification } from '../../errors/classifier';
 import type { Failure } from '../../errors/failure';
-import { field, quietly } from '../../errors/links';
+import { field, nameOf, quietly } from '../../errors/links';
 import { isLastStart } from './job-moves';
 
 const CONTROL_FLOW_NAMES: unknown[] = ['DelayedError', 'WaitingError', 'WaitingChildrenError'];
@@ -15,12 +15,12 @@ const KEYED_PATIENCE = 1000;
 
 /** By name and message, which is how a worker tells them too. */
 export function isControlFlow(thrown: unknown): boolean {
-  const byName = CONTROL_FLOW_NAMES.includes(field(thrown, 'name'));
+  const byName = CONTROL_FLOW_NAMES.includes(nameOf(thrown));
   return byName || field(thrown, 'message') === RATE_LIMIT_ERROR;
 }
 
 export function bullmqErrors(error: unknown): Classification | undefined {
-  const named = field(error, 'name') === 'UnrecoverableError';
+  const named = nameOf(error) === 'UnrecoverableError';
   return named || quietly(() => error instanceof UnrecoverableError)
     ? { kind: 'permanent' }
     : undefined;

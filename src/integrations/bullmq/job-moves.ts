@@ -1,6 +1,6 @@
 import { DelayedError, type Job, UnrecoverableError, WaitingError, type Worker } from 'bullmq';
 import { show } from '../../check';
-import { field } from '../../errors/links';
+import { field, nameOf } from '../../errors/links';
 import { asStack, encodeState, stacksOf, type StoredState } from './stored-state';
 
 // Each move ends by throwing the error that tells the worker what has become of the job.
@@ -26,7 +26,7 @@ export function isLastStart(job: Job): boolean {
 
 /** Gives `target` the message and stack of a thrown value. BullMQ drops an empty message. */
 function describedAs<E extends Error>(target: E, thrown: unknown): E {
-  const texts = [field(thrown, 'message'), thrown, field(thrown, 'name')];
+  const texts = [field(thrown, 'message'), thrown, nameOf(thrown)];
   const text = texts.find((text) => typeof text === 'string' && text !== '');
   const stack = field(thrown, 'stack');
   target.message = (text as string | undefined) ?? show(thrown);
