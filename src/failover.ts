@@ -8,7 +8,7 @@ import { FunctionCall } from './engine/function-call';
 import type { Gate } from './engine/gate';
 import { run } from './engine/loop';
 import { type Outcome, type Stop, stop } from './engine/outcome';
-import type { Policy } from './engine/policy';
+import { anyPolicyOf, type Policy } from './engine/policy';
 import { askHandler, ifRetryable } from './engine/step';
 import type { Failure } from './errors/failure';
 import type { Executor } from './executor';
@@ -193,7 +193,7 @@ export function failover<const Key extends string, T, Fallback = never>(
   fn: (key: Key, context: AttemptContext) => T,
   options?: FailoverOptions,
 ): Promise<Awaited<T> | Fallback> {
-  if (!executor?.policy?.catches) refuse('failover: executor', 'an Executor', executor);
+  const policy = anyPolicyOf('failover: executor', executor);
   const checked = checkKeys(keys);
   const operation = checkFunction('failover', fn) as (
     key: string,
@@ -201,7 +201,7 @@ export function failover<const Key extends string, T, Fallback = never>(
   ) => Awaited<T>;
   const { signal, meta } = checkCallOptions('failover: options', options, ['signal', 'meta']);
   const [key] = checked as [string];
-  const call = new FailoverCall(executor, (context) => operation(key, context), {
+  const call = new FailoverCall({ policy }, (context) => operation(key, context), {
     signal,
     key,
     meta,

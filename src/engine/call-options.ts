@@ -16,7 +16,7 @@ export interface CallOptions extends SignalOption {
 
 export const CALL_KEYS = ['key', 'meta', 'signal'];
 
-export const NO_OPTIONS: CallOptions = {};
+const NO_OPTIONS: CallOptions = {};
 
 export function checkKey(setting: string, key: string): string {
   return typeof key === 'string' ? key : refuse(setting, 'a string', key);

@@ -108,6 +108,11 @@ export function delayIn(answer: HandlerAnswer, proposed: number): number | null 
     : refuse('withErrorHandler', "'retry', 'stop' or { retryAfter }", answer);
 }
 
+/** How much longer than a server's hint a retry may wait. */
+export function spreadAbove(hint: number): number {
+  return hint / 10;
+}
+
 /** The wait itself, or `null` if it would pass a time limit. */
 export function fitInTime(
   { maxDuration, deadline, random }: Policy,
@@ -121,6 +126,6 @@ export function fitInTime(
   const { hint } = floors;
   if (!hint) return delay;
   // Callers who were told the same time must not all return together, nor be made too late by that.
-  const spread = Math.min(hint / 10, (Math.min(maxDuration, deadline) - start) / 2);
+  const spread = Math.min(spreadAbove(hint), (Math.min(maxDuration, deadline) - start) / 2);
   return saturate(Math.max(delay, Math.floor(hint + spread * random())));
 }

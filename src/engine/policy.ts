@@ -122,10 +122,15 @@ export function isPlain(policy: Policy): boolean {
   );
 }
 
-/** The policy of an executor that a user hands to an interface with a fixed result type. */
-export function policyOf(setting: string, executor: { readonly policy: Policy }): Policy {
+/** The policy of what a user hands over as an executor. */
+export function anyPolicyOf(setting: string, executor: { readonly policy: Policy }): Policy {
   const policy = executor?.policy;
-  if (!policy?.catches) refuse(setting, 'an Executor', executor);
+  return policy?.catches ? policy : refuse(setting, 'an Executor', executor);
+}
+
+/** The same, for an interface with a fixed result type. */
+export function policyOf(setting: string, executor: { readonly policy: Policy }): Policy {
+  const policy = anyPolicyOf(setting, executor);
   if (policy.catches.length) refuse(setting, 'an Executor with no catch', 'withCatch');
   return policy;
 }

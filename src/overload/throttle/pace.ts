@@ -1,3 +1,4 @@
+import { spreadAbove } from '../../engine/decision';
 import { paceAfter, type PacePlan, planAfter, type Run } from './pace-plan';
 
 /** The starts between two refusals. All refusals of one epoch make one cut, as in TCP. */
@@ -45,7 +46,7 @@ interface Knowledge {
 const RECENT_STARTS = 16;
 /** A timer that is late by this much is made up for. */
 const SLACK = 10;
-/** Retries are spread over a tenth above their hint. This lets some be back before anyone starts. */
+/** Retries are spread above their hint. This lets some be back before anyone starts. */
 const HEAD_START = 50;
 /** Starts that nothing held back say little of a limit, so only the latest are counted. */
 const UNPACED_MEMORY = 10_000;
@@ -117,7 +118,7 @@ export class Pace {
     epoch.refused++;
     if (hint) {
       this.pausedUntil = Math.max(this.pausedUntil, now + hint);
-      const spread = hint / 10;
+      const spread = spreadAbove(hint);
       this.holdUntil(now + hint + Math.min(spread, HEAD_START));
       this.reservedUntil = Math.max(this.reservedUntil, now + hint + spread);
     }
