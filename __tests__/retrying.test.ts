@@ -1,4 +1,5 @@
 import { retrying } from 'retry-executor';
+import { Workflow } from 'retry-executor/workflow';
 import ts from 'typescript';
 import { quick } from './support/operations';
 
@@ -32,3 +33,27 @@ test('wrap keeps the name too, and retrying needs an executor', () => {
   expect(quick().wrap(function loadUser() {}).name).toBe('loadUser');
   expect(() => retrying({})).toThrow('retrying: expected an Executor, got {}');
 });
+
+test('a decorated method keeps its own properties and its length', () => {
+  const method = Object.assign(async (a, b) => a + b, { route: '/add', [Symbol.for('guard')]: 1 });
+  const { value } = retrying(quick())({}, 'add', { value: method });
+  expect([value === method, value.route, value[Symbol.for('guard')], value.length]).toEqual([
+    false,
+    '/add',
+    1,
+    2,
+  ]);
+});
+
+test.each([[async function* () {}], [function* () {}]])(
+  'a generator is refused, since no retry could reach its work (%#)',
+  (generator) => {
+    expect(() => quick().wrap(generator)).toThrow(/wrap: .*retryStream/);
+    expect(() => retrying(quick())({}, 'scan', { value: generator })).toThrow(
+      /retrying: .*retryStream/,
+    );
+    expect(() => new Workflow({ steps: [{ name: 'a', run: generator }] })).toThrow(
+      /run: .*retryStream/,
+    );
+  },
+);

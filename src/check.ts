@@ -66,6 +66,13 @@ export function checkFunction<F>(setting: string, value: F): F {
   return typeof value === 'function' ? value : refuse(setting, 'a function', value);
 }
 
+/** A generator does its work after it has returned, where no retry can reach it. */
+export function checkOperation<F>(setting: string, operation: F): F {
+  const tag = (checkFunction(setting, operation) as Record<symbol, unknown>)[Symbol.toStringTag];
+  const isGenerator = tag === 'GeneratorFunction' || tag === 'AsyncGeneratorFunction';
+  return isGenerator ? refuse(setting, 'no generator (use retryStream)', operation) : operation;
+}
+
 export function checkName(setting: string, value: string): string {
   return typeof value === 'string' && value ? value : refuse(setting, 'a name', value);
 }

@@ -1,4 +1,4 @@
-import { checkHas, refuse } from './check';
+import { checkHas, checkOperation, refuse } from './check';
 import type { Executor } from './executor';
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- any method fits, and keeps its type
@@ -14,8 +14,27 @@ export interface RetryingDecorator {
   ): TypedPropertyDescriptor<M>;
 }
 
+/** What reflect-metadata adds to `Reflect`, where a program has loaded it. */
+interface MetadataApi {
+  getOwnMetadataKeys?(target: object): unknown[];
+  getOwnMetadata(key: unknown, target: object): unknown;
+  defineMetadata(key: unknown, value: unknown, target: object): void;
+}
+
+/** Other decorators keep routes and guards on the method itself, as those of NestJS do. */
+function copyAnnotations(method: object, wrapper: object): void {
+  for (const key of Reflect.ownKeys(method)) {
+    // This does not throw for what every function has and cannot change, such as `prototype`.
+    Reflect.defineProperty(wrapper, key, Object.getOwnPropertyDescriptor(method, key) ?? {});
+  }
+  const reflect = Reflect as unknown as MetadataApi;
+  for (const key of reflect.getOwnMetadataKeys?.(method) ?? []) {
+    reflect.defineMetadata(key, reflect.getOwnMetadata(key, method), wrapper);
+  }
+}
+
 /**
- * Makes an async method retry, with the same parameters, `this` and name.
+ * Makes an async method retry, with the same parameters, `this`, name, properties and metadata.
  *
  * @example
  * class Users {
@@ -34,7 +53,8 @@ export function retrying(executor: Executor): RetryingDecorator {
     const method: unknown = isStandard ? context.kind === 'method' && target : descriptor?.value;
     if (typeof method !== 'function')
       refuse('retrying', 'a method', isStandard ? context.name : context);
-    const value = executor.wrap(method as AsyncMethod);
+    const value = executor.wrap(checkOperation('retrying', method as AsyncMethod));
+    copyAnnotations(method, value);
     return isStandard ? value : { ...descriptor, value };
   }) as RetryingDecorator;
 }

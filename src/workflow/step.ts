@@ -1,4 +1,4 @@
-import { checkArray, checkFunction, checkOptions, checkTimeLimit, refuse } from '../check';
+import { checkArray, checkOperation, checkOptions, checkTimeLimit, refuse } from '../check';
 import type { AttemptContext } from '../engine/attempt-context';
 import type { ErrorOutput } from '../errors/error-output';
 import { compileMatcher, type Matcher } from '../errors/matcher';
@@ -107,5 +107,5 @@ export function compileStep<State>(
   });
 
   const key = keyFor(`${place}.store`, store);
-  return { name, run: checkFunction(`${place}.run`, run), key, next, executor };
+  return { name, run: checkOperation(`${place}.run`, run), key, next, executor };
 }
