@@ -44,6 +44,21 @@ describe('at 100 calls a second for a minute, with 3 retries and the default bud
   });
 });
 
+test('in a long outage at 400 calls a second, no second after the first five has 1.4 times the load', async () => {
+  const executor = quick(3).withDelay(1000).withBudget(new RetryBudget());
+  const [outageAt, attempts] = [Date.now() + 15_000, []];
+  const call = () => Date.now() >= outageAt && attempts.push(Date.now()) && Promise.reject(down);
+  for (let tick = 0; tick < 6000; tick++) {
+    for (let each = 0; each < 4; each++) void executor.executeSettled(call);
+    await jest.advanceTimersByTimeAsync(10);
+  }
+  const loads = [];
+  for (let from = outageAt + 5000; from < Date.now() - 1000; from += 100) {
+    loads.push(attempts.filter((time) => time >= from && time < from + 1000).length / 400);
+  }
+  expect(Math.max(...loads)).toBeLessThanOrEqual(1.4);
+});
+
 test('executors share it, first attempts always run, and a refusal keeps the error', async () => {
   const budget = new RetryBudget({ ratio: 0, minRetries: 3, window: 1000 });
   const fail = () => quick(2).withBudget(budget).executeSettled(alwaysThrows(down));

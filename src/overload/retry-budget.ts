@@ -13,14 +13,22 @@ export interface RetryBudgetOptions {
   readonly window?: number | undefined;
 }
 
-interface Bucket {
-  /** Which slice of time the counts belong to. */
-  slice: number;
+interface Totals {
   executions: number;
   retries: number;
+  /** Whether a retry was refused. */
+  ranDry: boolean;
+}
+
+interface Bucket extends Totals {
+  /** Which slice of time the counts belong to. */
+  slice: number;
 }
 
 const SLICES = 10;
+
+/** A budget that has run dry holds this many of the latest slices to the ratio too. */
+const RECENT_SLICES = 2;
 
 /**
  * Caps retries at a share of the traffic: within the window, all executors that share the budget
@@ -51,8 +59,8 @@ export class RetryBudget {
 
   /** @internal */
   isHoldingBack(): boolean {
-    const { executions, retries } = this.#totals(this.#current());
-    return retries > 0 && !this.#allows(executions, retries);
+    const current = this.#current();
+    return this.#totals(current, SLICES).retries > 0 && !this.#allowsRetry(current);
   }
 
   readonly #gate: Gate = {
@@ -61,10 +69,9 @@ export class RetryBudget {
       const current = this.#current();
       // The recovery of a stream is an execution, though its first attempt passed no gate.
       if (call.underway && execution.attempts === 1) current.executions++;
-      const { executions, retries } = this.#totals(current);
-      if (!this.#allows(executions, retries))
-        return refusal('budget', execution.lastError, this.#window);
-      return this.#withdraw(current);
+      if (this.#allowsRetry(current)) return this.#withdraw(current);
+      current.ranDry = true;
+      return refusal('budget', execution.lastError, this.#window);
     },
     enter: ({ execution }) => {
       if (!execution.attempts) this.#current().executions++;
@@ -82,20 +89,27 @@ export class RetryBudget {
     };
   }
 
-  #allows(executions: number, retries: number): boolean {
+  /** In a long outage, the retries of its first second would otherwise all be freed at once. */
+  #allowsRetry(current: Bucket): boolean {
+    const whole = this.#totals(current, SLICES);
+    if (!this.#hasRoom(whole)) return false;
+    return !whole.ranDry || this.#hasRoom(this.#totals(current, RECENT_SLICES));
+  }
+
+  #hasRoom({ executions, retries }: Totals): boolean {
     return retries + 1 <= this.#minRetries + this.#ratio * executions;
   }
 
-  #totals(current: Bucket): { executions: number; retries: number } {
-    let executions = 0;
-    let retries = 0;
+  #totals(current: Bucket, slices: number): Totals {
+    const totals = { executions: 0, retries: 0, ranDry: false };
     this.#buckets.forEach((bucket) => {
-      // The slice that is partly out of the window errs on the safe side: only its retries count.
+      // The slice that is partly out of the span errs on the safe side: only its retries count.
       const age = current.slice - bucket.slice;
-      if (age < SLICES) executions += bucket.executions;
-      if (age <= SLICES) retries += bucket.retries;
+      if (age < slices) totals.executions += bucket.executions;
+      if (age <= slices) totals.retries += bucket.retries;
+      if (age <= slices) totals.ranDry ||= bucket.ranDry;
     });
-    return { executions, retries };
+    return totals;
   }
 
   #current(): Bucket {
@@ -103,6 +117,6 @@ export class RetryBudget {
     const index = slice % (SLICES + 1);
     const bucket = this.#buckets[index];
     if (bucket?.slice === slice) return bucket;
-    return (this.#buckets[index] = { slice, executions: 0, retries: 0 });
+    return (this.#buckets[index] = { slice, executions: 0, retries: 0, ranDry: false });
   }
 }
