@@ -1,6 +1,8 @@
 import { DelayedError, type Job, UnrecoverableError, WaitingError, type Worker } from 'bullmq';
+import { exponentialDelayBackoff } from '../../backoff/strategies';
 import { show } from '../../check';
-import { field, nameOf } from '../../errors/links';
+import { codeOf, field, nameOf } from '../../errors/links';
+import { Executor } from '../../executor';
 import { asStack, encodeState, stacksOf, type StoredState } from './stored-state';
 
 // Each move ends by throwing the error that tells the worker what has become of the job.
@@ -50,11 +52,24 @@ async function uncountStart(job: Job): Promise<void> {
   await client?.hset(worker.toKey(job.id as string), { ats: job.attemptsStarted - 1 });
 }
 
+/** A client that has lost its connection is usually back within a second or two. */
+const persistently = new Executor()
+  .withRetries(8)
+  .withBackoff(exponentialDelayBackoff(50))
+  .withMaxDelay(2000)
+  // BullMQ's scripts refuse with a number as the code, as when a move was made and its reply lost.
+  .withErrorComparator((error) => typeof codeOf(error) !== 'number');
+
 /** Leaves the stored state as it is, so no retry is spent. With no delay, the job keeps its turn. */
 export async function postpone(job: Job, token: string, delay: number): Promise<never> {
-  await uncountStart(job);
-  if (delay) await job.moveToDelayed(Date.now() + Math.ceil(delay), token);
-  else await job.moveToWait(token);
+  const dueAt = Date.now() + Math.ceil(delay);
+  const moved = await persistently.executeSettled(async () => {
+    await uncountStart(job);
+    await (delay ? job.moveToDelayed(dueAt, token) : job.moveToWait(token));
+  });
+  // Any other error would fail the job. If it is still active, BullMQ's stall check brings it back.
+  if (!moved.ok && moved.stopReason === 'exhausted')
+    workerOf(job).emit('error', moved.error as Error);
   throw delay ? new DelayedError() : new WaitingError();
 }
 
