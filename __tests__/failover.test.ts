@@ -129,6 +129,27 @@ test('a hedge goes to the next key, which then has had its turn', async () => {
   ]);
 });
 
+test.each([
+  ['401', status(401)],
+  ['402', status(402)],
+  ['out of credit', { ...status(429), code: 'insufficient_quota' }],
+])('a key that answers %s is passed over, and left out of later rounds', async (_, error) => {
+  expect(await play(base, { a: [error], b: [] })).toEqual(['b', 'a@0 b@0']);
+  expect(await play(base, { a: [error], b: [status(503)] })).toEqual(['b', 'a@0 b@0 b@100']);
+  expect(await play(base, { a: [error], b: [error] })).toEqual([error, 'a@0 b@0']);
+});
+
+test.each([401, 400])(
+  'a hedge that the backup answers with %d does not fail a healthy primary',
+  async (code) => {
+    const executor = base.withHedge(new Hedge({ after: 10 }));
+    const fn = (key) => (key === 'a' ? sleep(50, key) : Promise.reject(status(code)));
+    const ending = failover(executor, ['a', 'b'], fn).catch((error) => error);
+    await jest.runAllTimersAsync();
+    expect(await ending).toBe('a');
+  },
+);
+
 test('bad input is refused', () => {
   expect(() => failover(base, [], never)).toThrow(
     'failover: keys: expected at least one key, got []',

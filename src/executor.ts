@@ -8,6 +8,7 @@ import {
   checkFraction,
   checkFunction,
   checkName,
+  checkOperation,
   checkOptions,
   checkCount,
   checkTimeLimit,
@@ -163,7 +164,7 @@ export class Executor<Fallback = never> {
   wrap<This, Args extends unknown[], T>(
     fn: (this: This, ...args: Args) => T,
   ): (this: This, ...args: Args) => Promise<Awaited<T> | Fallback> {
-    checkFunction('wrap', fn);
+    checkOperation('wrap', fn);
     const execute = (operation: () => T): Promise<Awaited<T> | Fallback> => this.execute(operation);
     function wrapped(this: This, ...args: Args): Promise<Awaited<T> | Fallback> {
       return execute(() => fn.apply(this, args));
@@ -269,6 +270,16 @@ export class Executor<Fallback = never> {
    */
   withClassifier(classifier: Classifier): Executor<Fallback> {
     return append(this, 'classifiers', checkFunction('withClassifier', classifier));
+  }
+
+  /**
+   * Retries only a failure that proves the call was not applied, such as a refused connection or a
+   * 429, so that a write is never applied twice. A classifier says which failures those are.
+   *
+   * @example new Executor().withRetries(3).withClassifier(postgresErrors).withAtMostOnce()
+   */
+  withAtMostOnce(): Executor<Fallback> {
+    return derive(this, { atMostOnce: true });
   }
 
   /** Retries only errors that match. It adds up with other filters. */

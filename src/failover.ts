@@ -9,7 +9,7 @@ import type { Gate } from './engine/gate';
 import { run } from './engine/loop';
 import { type Outcome, type Stop, stop } from './engine/outcome';
 import { anyPolicyOf, type Policy } from './engine/policy';
-import { askHandler, ifRetryable } from './engine/step';
+import { askHandler, ifRetryable, obstacleTo } from './engine/step';
 import type { Failure } from './errors/failure';
 import type { Executor } from './executor';
 import { andThen, type MaybeAsync } from './maybe-async';
@@ -27,6 +27,8 @@ class Route<T> implements Call<T> {
   readonly meta: unknown;
   /** Whether it has had its turn in this round. */
   tried = false;
+  /** Whether it has turned the caller's credentials away, which no later round can change. */
+  rejected = false;
   /** When its own hint runs out. */
   private freeAt = 0;
 
@@ -50,7 +52,8 @@ class Route<T> implements Call<T> {
     return this.whole.nextRoute();
   }
 
-  onFailure({ hint, markedDelay }: Failure): void {
+  onFailure({ hint, markedDelay, tryElsewhere }: Failure): void {
+    this.rejected = tryElsewhere;
     this.holdFor(Math.max(hint, markedDelay));
   }
 
@@ -110,6 +113,8 @@ class FailoverCall<T> extends FunctionCall<T> implements Runner {
 
   private startRound<R>(round: Attempt<T>, next: Next<T, R>): MaybeAsync<R> {
     const { execution } = round;
+    const usable = this.routes.filter(({ rejected }) => !rejected);
+    if (usable.length) this.routes = usable;
     for (const route of this.routes) route.tried = false;
     const route = this.nextRoute() ?? this.soonest();
     const hint = route.hintLeft();
@@ -165,6 +170,7 @@ class FailoverCall<T> extends FunctionCall<T> implements Runner {
 
 /** Gives a `Stop` unless the failure could be retried. A handler's `retryAfter` holds its key back. */
 function mayMoveOn<T>(attempt: Attempt<T>, failure: Failure): MaybeAsync<Stop | undefined> {
+  if (failure.tryElsewhere && failure.marked === undefined) return obstacleTo(attempt, failure);
   const hold = (delay: number): undefined => void (attempt.call as Route<T>).holdFor(delay);
   return ifRetryable(attempt, failure, (verdict) =>
     verdict === true ? undefined : askHandler(attempt, failure, verdict, 0, hold),

@@ -35,6 +35,40 @@ test.each([
   [429, { 'X-RateLimit-Reset': '3000', 'X-RateLimit-Remaining': '12' }, 'throttled'],
   [429, { 'X-RateLimit-Reset': '30', 'Retry-After': '1' }, 'throttled', 1000],
   [503, { 'X-RateLimit-Reset': '30' }, 'transient'],
+  [429, { 'x-amz-retry-after': '1500' }, 'throttled', 1500],
+  [429, { 'Retry-After-short': '2', 'Retry-After-long': '7' }, 'throttled', 7000],
+  [429, { 'x-ratelimit-reset-requests': '6m0s' }, 'throttled', 360_000],
+  [429, { 'x-ratelimit-reset-requests': '1h2m3.5s20ms' }, 'throttled', 3_723_520],
+  [
+    429,
+    {
+      'x-ratelimit-limit-requests': '60',
+      'x-ratelimit-remaining-requests': '0',
+      'x-ratelimit-reset-requests': '6m0s',
+    },
+    'throttled',
+    6000,
+  ],
+  [
+    429,
+    {
+      'anthropic-ratelimit-requests-limit': '10',
+      'anthropic-ratelimit-requests-remaining': '0',
+      'anthropic-ratelimit-requests-reset': '1994-11-06T08:50:37Z',
+      date,
+    },
+    'throttled',
+    6000,
+  ],
+  [429, { 'X-RateLimit-Reset': '1994-11-06T08:50Z', date }, 'throttled', 23_000],
+  [
+    429,
+    { 'X-RateLimit-Reset': '2000000000.5', 'X-RateLimit-Reset-After': '1.5' },
+    'throttled',
+    1500,
+  ],
+  [429, { 'X-RateLimit-Reset-short': '4', 'X-RateLimit-Remaining-short': '0' }, 'throttled', 4000],
+  [429, { 'X-RateLimit-Reset': '-1', 'x-ratelimit-reset-tokens': '1.2.3s' }, 'throttled'],
   [403, { 'Retry-After': '3' }, 'throttled', 3000],
   [403, { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '5' }, 'throttled', 5000],
   [500, { 'x-should-retry': 'false' }, 'permanent'],
@@ -46,7 +80,8 @@ test.each([
     { response: new Response(null, { status, headers }) },
     { cause: { statusCode: status, responseHeaders: headers } },
   ];
-  expect(shapes.map(httpErrors)).toEqual(Array(3).fill(kind && { kind, retryAfter }));
+  const seen = shapes.map(httpErrors).map((known) => [known?.kind, known?.retryAfter]);
+  expect(seen).toEqual(Array(3).fill([kind, retryAfter]));
 });
 
 test.each([
@@ -63,7 +98,7 @@ test.each([
   [named('HttpError', { status: 500, cause: { code: 'CERT_HAS_EXPIRED' } }), 'permanent'],
   [named('ApiError', { status: 429 }), 'throttled'],
 ])('%p is %s', (error, kind) => {
-  expect(httpErrors(error)).toEqual({ kind });
+  expect(httpErrors(error).kind).toBe(kind);
 });
 
 test('thirty calls that get one hint do not return together', async () => {

@@ -1,4 +1,12 @@
-import { CircuitBreaker, RetryableError, States, Throttle } from 'retry-executor';
+import {
+  CircuitBreaker,
+  CircuitOpenError,
+  Executor,
+  RetryableError,
+  States,
+  Throttle,
+  ThrottledError,
+} from 'retry-executor';
 import { grpcErrors, httpErrors, postgresErrors, redisErrors } from 'retry-executor/classifiers';
 import { alwaysThrows, isRetried, named, play, quick, throwsInTurn } from '../support/operations';
 
@@ -185,4 +193,34 @@ test.each([
   [grpcErrors, { code: 8, details: 'Received message larger than max (9 vs 4)' }, 'permanent'],
 ])('%p says of %j: %s', (classifier, error, kind) => {
   expect(classifier(error)?.kind).toBe(kind);
+});
+
+test('a permanent error that says the service is failing is not retried, and is a failure to a breaker', async () => {
+  const error = { status: 500, headers: { 'x-should-retry': 'false' } };
+  const configure = (executor) => executor.withClassifier(httpErrors);
+  expect([await isRetried(configure(quick()), error), await toBreaker(error, configure)]).toEqual([
+    false,
+    'failure',
+  ]);
+});
+
+test('digits match a status or a code, whether either side is text or a number', async () => {
+  const byRule = new Executor().withRules([{ errorEquals: ['503'], baseDelay: 0 }]);
+  expect([
+    await isRetried(byRule, { status: 503 }),
+    await isRetried(byRule, { response: { status: 502 } }),
+    await isRetried(quick().withError('23505'), { code: '23505' }),
+    await isRetried(quick().withError(23505), { code: '23505' }),
+  ]).toEqual([true, false, true, true]);
+});
+
+test.each([
+  new CircuitOpenError(300),
+  new ThrottledError('refused', 300),
+  new Error('Connection error.', { cause: new CircuitOpenError(300) }),
+])('an inner guard’s retryAfter is a hint: %p', async (error) => {
+  const executor = quick()
+    .withDelay(1)
+    .withRandom(() => 0);
+  expect((await play(executor, throwsInTurn(error))).delays).toEqual([300]);
 });

@@ -122,7 +122,6 @@ describe.each(CLIENTS)('%s', (_, create) => {
 
     test.each([
       ['carries a key', keyed, drop, {}],
-      ['was answered 408', post, 408, {}],
       ['was answered 429', { ...post, method: 'PATCH' }, 429, {}],
       ['was answered 429 with redirects off', { ...post, follow: false }, 429, {}],
       ['is idempotent', { ...post, method: 'put' }, drop, {}],

@@ -17,7 +17,7 @@ const pick = (random, choices) => choices[Math.floor(random() * choices.length)]
 
 test('2,000 mixed requests, 30% failing: no double write, no changed body, no held socket', async () => {
   const location = await deadUrl();
-  const turnedAway = [reply(408), reply(429, { 'retry-after-ms': '2' })];
+  const turnedAway = [reply(429), reply(429, { 'retry-after-ms': '2' })];
   const broken = [
     reset,
     drop,

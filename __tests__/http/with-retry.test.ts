@@ -110,3 +110,12 @@ test('refuses bad input', () => {
   expect(() => withRetry(alwaysThrows(1), { methods: [] })).toThrow('withRetry: options.methods');
   expect(() => withRetry(alwaysThrows(1), { signal: 1 })).toThrow('withRetry: options.signal');
 });
+
+test('a response that comes after the timeout, while a handler runs, is not the result', async () => {
+  const server = await serve((response) => setTimeout(reply(503), 150, response));
+  const executor = quick()
+    .withTimeout(50)
+    .withErrorHandler(() => sleep(400, 'stop'));
+  const error = await rejection(withRetry(() => fetch(server.url), { executor }));
+  expect(error.name).toBe('TimeoutError');
+});

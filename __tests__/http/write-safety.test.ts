@@ -22,8 +22,8 @@ function form(part) {
 }
 
 test.each([
-  ...[401, 408, 425, 429].map((status) => [true, {}, answer(status)]),
-  ...[400, 500, 503].map((status) => [false, {}, answer(status)]),
+  ...[401, 425, 429].map((status) => [true, {}, answer(status)]),
+  ...[400, 403, 408, 500, 503].map((status) => [false, {}, answer(status)]),
   [false, {}, answer(429, { redirected: true })],
   [false, {}, answer(429, { redirected: undefined })],
   [true, {}, answer(429, { type: 'basic', url: `${url}?signed` })],

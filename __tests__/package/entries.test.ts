@@ -85,8 +85,8 @@ test('an unreferenced wait lets the process exit', async () => {
 });
 
 test.each([
-  ['Executor', 'index', 10_500],
-  ['createRetryableFetch', 'http', 13_300],
+  ['Executor', 'index', 11_000],
+  ['createRetryableFetch', 'http', 14_000],
 ])('a bundle of %s holds no guard, and does not grow unnoticed', (name, entry, limit) => {
   const { text, bytes } = bundleSize(`export { ${name} } from './dist/${entry}.mjs'`, ROOT);
   expect(text).not.toMatch(/Throttle: |Hedge: |CircuitBreaker: |RetryBudget: |perKey|failover/);

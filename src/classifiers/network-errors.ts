@@ -1,101 +1,97 @@
-import { CANCELLED, categoryOf, ownCategoryOf, readsAsNetwork } from '../errors/category';
-import type { Classification, Kind } from '../errors/classifier';
-import { causeOf, codeOf, field, linksOf, membersOf } from '../errors/links';
+import {
+  CANCELLED as ABORTED,
+  categoryOf,
+  ownCategoryOf,
+  readsAsNetwork,
+} from '../errors/category';
+import type { Classification } from '../errors/classifier';
+import { causeOf, codeOf, field, linksOf, membersOf, nameOf } from '../errors/links';
 import { TIMEOUT } from '../errors/states';
-import { textIn } from './by-text';
+import {
+  CANCELLED,
+  FORBIDDEN,
+  lookUp,
+  PERMANENT,
+  type Table,
+  textIn,
+  TIMED_OUT,
+  TRANSIENT,
+  withoutProof,
+} from './table';
 
-const NEVER_SENT_CODES: unknown[] = [
-  'ECONNREFUSED',
-  'ENOTFOUND',
-  'EAI_AGAIN',
-  'UND_ERR_CONNECT_TIMEOUT',
+/** Codes, then a connection closed in the TLS handshake, and an HTTP/2 stream that was refused. */
+const NEVER_SENT =
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|before secure TLS connection|REFUSED_STREAM|refused stream before/;
+
+const TRANSIENT_CODES: Table = [
+  [/^E(CONN(REFUSED|RESET)|NOTFOUND|AI_AGAIN|PIPE|ADDRNOTAVAIL)$/, TRANSIENT],
+  [/^E(HOST|NET)(DOWN|UNREACH|RESET)$|^ERR_STREAM_PREMATURE_CLOSE$/, TRANSIENT],
+  // INFO is an HTTP/2 reset or GOAWAY, and a mismatch is a body that was cut short.
+  [/^UND_ERR_(SOCKET|INFO|RES_CONTENT_LENGTH_MISMATCH)$/, TRANSIENT],
+  [/^ERR_HTTP2_(GOAWAY_SESSION|SESSION_ERROR|STREAM_(CANCEL|ERROR))$/, TRANSIENT],
+  [/^(Connection(Refused|Closed)|FailedToOpenSocket)$/, TRANSIENT], // Bun 1.2
 ];
 
-/** A connection closed during the TLS handshake, and an HTTP/2 stream that was never processed. */
-const NEVER_SENT_MESSAGE = /before secure TLS connection|REFUSED_STREAM|refused stream before/;
-
-const TRANSIENT_CODES: unknown[] = [
-  'ECONNREFUSED',
-  'ENOTFOUND',
-  'EAI_AGAIN',
-  'ECONNRESET',
-  'EPIPE',
-  'EADDRNOTAVAIL',
-  'EHOSTDOWN',
-  'EHOSTUNREACH',
-  'ENETDOWN',
-  'ENETRESET',
-  'ENETUNREACH',
-  'ERR_STREAM_PREMATURE_CLOSE',
-  'UND_ERR_SOCKET',
-  'UND_ERR_INFO', // an HTTP/2 reset or GOAWAY
-  'UND_ERR_RES_CONTENT_LENGTH_MISMATCH', // closed mid-body, with `Connection: close`
-  'ERR_HTTP2_GOAWAY_SESSION',
-  'ERR_HTTP2_SESSION_ERROR',
-  'ERR_HTTP2_STREAM_CANCEL',
-  'ERR_HTTP2_STREAM_ERROR',
-  'ConnectionRefused', // Bun 1.2, as are the next two
-  'ConnectionClosed',
-  'FailedToOpenSocket',
+/** The codes and messages of errors that wrap no other. */
+const INNERMOST_FAILURES: Table = [
+  [/certificate|CERT_|UNABLE_TO_VERIFY/, FORBIDDEN],
+  [/TOO_MANY_REDIRECTS|^redirect count exceeded|^unknown scheme/, PERMANENT],
+  [/^error sending request|^connection reset$|\(os error \d+\)$/, TRANSIENT], // Deno
+  [/^(stream|connection) error received|^stream closed because|^peer closed connection/, TRANSIENT], // its HTTP/2
+  [/^stream has been aborted$|^maxContentLength size of -1 exceeded$/, TRANSIENT], // axios: a body cut short
+  [/^ERR_NETWORK$|^Network error$/i, TRANSIENT], // axios, and its mocks
+  [/^Network connection lost/, TRANSIENT], // workerd
 ];
-
-/** Failures that come with no useful code. */
-const TRANSIENT_MESSAGES = [
-  /^error sending request|^connection reset$|\(os error \d+\)$/, // Deno
-  /^(stream|connection) error received|^stream closed because|^peer closed connection/, // its HTTP/2
-  /^stream has been aborted$|^maxContentLength size of -1 exceeded$/, // axios: a body cut short
-  /^Network error$/i, // axios, and its mocks
-  /^Network connection lost/, // workerd
-];
-
-const PERMANENT_TEXT =
-  /certificate|CERT_|UNABLE_TO_VERIFY|TOO_MANY_REDIRECTS|^redirect count exceeded|^unknown scheme/;
 
 /** Clients wrap every transport failure alike, so a vague message counts only if it wraps none. */
 function isInnermost(error: unknown): boolean {
   const cause = causeOf(error);
-  return !(field(cause, 'message') ?? codeOf(cause)) && !membersOf(error).length;
+  const wrapsOne = field(cause, 'message') || codeOf(cause) || membersOf(cause).length;
+  return !wrapsOne && !membersOf(error).length;
 }
 
 /** What one error, whatever it wraps, says of the connection beneath any protocol. */
-export function networkKindOf(error: unknown): Kind | undefined {
+function networkFailureOf(error: unknown): Classification | undefined {
   const code = textIn(error, 'code');
   // Before the name, since the AWS SDK calls a reset a `TimeoutError`.
-  if (TRANSIENT_CODES.includes(code)) return 'transient';
+  if (lookUp(TRANSIENT_CODES, code)) return TRANSIENT;
   const category = ownCategoryOf(error);
-  if (category === TIMEOUT) return 'timeout';
-  if (category === CANCELLED) return categoryOf(error) === TIMEOUT ? 'timeout' : 'cancelled';
+  if (category === TIMEOUT) return TIMED_OUT;
+  if (category === ABORTED) return categoryOf(error) === TIMEOUT ? TIMED_OUT : CANCELLED;
   if (!isInnermost(error)) return undefined;
-
-  const message = textIn(error, 'message');
-  const vague =
-    code === 'ERR_NETWORK' ||
-    readsAsNetwork(error) ||
-    TRANSIENT_MESSAGES.some((pattern) => pattern.test(message));
-  if (PERMANENT_TEXT.test(code) || PERMANENT_TEXT.test(message)) return 'permanent';
-  return vague ? 'transient' : undefined;
+  const known = lookUp(INNERMOST_FAILURES, code, textIn(error, 'message'));
+  return known ?? (readsAsNetwork(error) ? TRANSIENT : undefined);
 }
 
-/** The outermost error that a protocol's `kindOf`, or else the network beneath it, can explain. */
+function wasNeverSent(error: unknown): boolean {
+  const texts = [textIn(error, 'code'), textIn(error, 'message')];
+  return field(error, 'syscall') === 'connect' || texts.some((text) => NEVER_SENT.test(text));
+}
+
+/** Whether the connection, to every address tried, failed before the server took a request. */
+function neverConnected(explained: unknown, links: readonly unknown[]): boolean {
+  // A deadline's error wraps an earlier attempt's, which says nothing of the one that timed out.
+  if (nameOf(explained) === 'TimeoutError' && causeOf(explained)) return false;
+  const innermost = links.filter(isInnermost);
+  return innermost.length > 0 && innermost.every(wasNeverSent);
+}
+
+/** The outermost error that a protocol, or else the network beneath it, can explain. */
 export function classifyOverNetwork(
   error: unknown,
-  kindOf: (error: unknown) => Kind | undefined,
+  explain: (error: unknown) => Classification | undefined,
 ): Classification | undefined {
-  let kind;
-  for (const link of linksOf(error)) kind ??= kindOf(link) ?? networkKindOf(link);
-  return kind && { kind };
+  const links = linksOf(error);
+  for (const link of links) {
+    const known = explain(link);
+    // Where several failures are gathered in one, a refusal of one proves nothing of the others.
+    if (known) return links.some(hasSeveralMembers) ? withoutProof(known) : { ...known };
+    const lost = networkFailureOf(link);
+    if (lost) return neverConnected(link, links) ? { ...lost, notApplied: true } : { ...lost };
+  }
+  return undefined;
 }
 
-/** Whether the last connection, to every address tried, failed before the server took a request. */
-export function wasNeverSent(links: readonly unknown[]): boolean {
-  const innermost = links.filter(isInnermost);
-  return (
-    innermost.length > 0 &&
-    innermost.every(
-      (error) =>
-        field(error, 'syscall') === 'connect' ||
-        NEVER_SENT_CODES.includes(codeOf(error)) ||
-        NEVER_SENT_MESSAGE.test(textIn(error, 'message')),
-    )
-  );
+function hasSeveralMembers(error: unknown): boolean {
+  return field(membersOf(error)[1], 'stack') !== undefined;
 }

@@ -1,45 +1,57 @@
-import type { Classification, Kind } from '../errors/classifier';
-import { field } from '../errors/links';
-import { type KindTable, lookUp, textIn } from './by-text';
+import type { Classification } from '../errors/classifier';
+import { fieldAt } from '../errors/links';
 import { classifyOverNetwork } from './network-errors';
+import {
+  CANCELLED,
+  lookUp,
+  NO_ACCESS,
+  PERMANENT,
+  RATE_LIMITED,
+  ROLLED_BACK,
+  type Table,
+  textIn,
+  TIMED_OUT,
+  TIMED_OUT_UNSENT,
+  TRANSIENT,
+  UNAVAILABLE,
+  withoutProof,
+} from './table';
 
 /** A server's reply starts with its code. Neither client's classes survive a minifier. */
-const MESSAGES: KindTable = [
-  [
-    /^(LOADING|READONLY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|BUSY|MOVED|ASK|NOREPLICAS|MISCONF|OOM|UNBLOCKED) /,
-    'transient',
-  ],
-  [/^ERR max number of clients|^The queue is full$/, 'throttled'],
-  [
-    /^(ERR|WRONGTYPE|WRONGPASS|NOAUTH|NOPERM|NOPROTO|NOSCRIPT|NOGROUP|EXECABORT|CROSSSLOT|BUSYKEY|BUSYGROUP) /,
-    'permanent',
-  ],
-  // ioredis
-  [/^Command timed out$|^Socket timeout/, 'timeout'],
-  [
-    /^Connection is closed\.$|^Reached the max retries per request|^Stream isn't writeable/,
-    'transient',
-  ],
-  [
-    /^Command aborted due to connection close|^Failed to refresh slots cache|^All sentinels are unreachable/,
-    'transient',
-  ],
+const MESSAGES: Table = [
+  [/^(LOADING|READONLY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|BUSY|MOVED|ASK) /, UNAVAILABLE],
+  [/^(NOREPLICAS|MISCONF|OOM) |^EXECABORT .*because of: (OOM|READONLY|LOADING) /, UNAVAILABLE],
+  [/^UNBLOCKED /, TRANSIENT],
+  [/^ERR max number of clients|^The queue is full$/, RATE_LIMITED],
+  [/^(WRONGPASS|NOAUTH|NOPERM) /, NO_ACCESS],
+  [/^(ERR|WRONGTYPE|NOPROTO|NOSCRIPT|NOGROUP|EXECABORT|CROSSSLOT|BUSYKEY|BUSYGROUP) /, PERMANENT],
+  [/^Command timed out .* waiting to be sent$/, TIMED_OUT_UNSENT], // node-redis
+  // ioredis, and the first for node-redis too
+  [/^Command timed out|^Socket timeout/, TIMED_OUT],
+  [/^Stream isn't writeable/, UNAVAILABLE],
+  [/^Connection is closed\.$|^Reached the max retries per request/, TRANSIENT],
+  [/^Command aborted due to connection close|^Failed to refresh slots cache/, TRANSIENT],
+  [/^All sentinels are unreachable/, TRANSIENT],
   // node-redis
-  [/^Connection timeout$/, 'timeout'],
-  [
-    /^Socket closed unexpectedly$|^The client is offline$|^All the root nodes are unavailable/,
-    'transient',
-  ],
-  [/^One \(or more\) of the watched keys has been changed$/, 'conflict'],
-  [/^The command was aborted$/, 'cancelled'],
-  [/^The client is closed$|^Disconnects client$/, 'permanent'],
+  [/^\d+ commands failed, see \.replies/, PERMANENT], // the rest of the MULTI was applied
+  [/^Connection timeout$|^Timeout waiting for a client/, TIMED_OUT_UNSENT],
+  [/^Command timeout during maintenance/, TIMED_OUT],
+  [/^The client is offline$/, UNAVAILABLE],
+  [/^Socket closed unexpectedly$|^All the root nodes are unavailable/, TRANSIENT],
+  [/^One \(or more\) of the watched keys has been changed$/, ROLLED_BACK],
+  [/^The command was aborted$|^Command aborted while waiting for a reply/, CANCELLED],
+  [/^The client is closed$|^Disconnects client$/, PERMANENT],
 ];
 
-function kindOf(error: unknown): Kind | undefined {
-  const message = textIn(error, 'message');
-  // node-redis's command timeout has nothing but its class to be told by.
-  if (!message && field(field(error, 'constructor'), 'name') === 'TimeoutError') return 'timeout';
-  return lookUp(MESSAGES, message);
+function explain(error: unknown): Classification | undefined {
+  // ioredis keeps the reason why a MULTI was discarded beside the EXECABORT.
+  const reply = fieldAt(error, 'previousErrors.0') ?? error;
+  const message = textIn(reply, 'message');
+  // An older node-redis's timeout has nothing but its class to be told by.
+  if (!message && fieldAt(error, 'constructor.name') === 'TimeoutError') return TIMED_OUT;
+  const known = lookUp(MESSAGES, message);
+  // A script may have written before it failed, and Redis does not roll that back.
+  return known && /user_(script|function)/.test(message) ? withoutProof(known) : known;
 }
 
 /**
@@ -48,5 +60,5 @@ function kindOf(error: unknown): Kind | undefined {
  * @example new Executor().withRetries(3).withClassifier(redisErrors)
  */
 export function redisErrors(error: unknown): Classification | undefined {
-  return classifyOverNetwork(error, kindOf);
+  return classifyOverNetwork(error, explain);
 }

@@ -1,4 +1,4 @@
-import { field, quietly } from '../errors/links';
+import { field, linksOf, quietly } from '../errors/links';
 
 /** A server's answer, whichever client reported it. */
 export interface Reply {
@@ -34,22 +34,39 @@ export function replyIn(error: unknown): Reply | undefined {
   return bare;
 }
 
-/** The outermost answer among an error's links. */
-export function replyAmong(links: readonly unknown[]): Reply | undefined {
+/** The outermost answer in an error and all that it wraps. */
+export function replyOf(error: unknown): Reply | undefined {
   let reply;
-  for (const link of links) reply ??= replyIn(link);
+  for (const link of linksOf(error)) reply ??= replyIn(link);
   return reply;
+}
+
+function asText(value: unknown): string | undefined {
+  const readable = typeof value === 'string' || typeof value === 'number' || Array.isArray(value);
+  return readable ? String(value).trim() : undefined;
 }
 
 /** Reads `Headers`, `AxiosHeaders` or a plain object. `name` must be in lower case. */
 export function headerIn(headers: unknown, name: string): string | undefined {
-  const value: unknown = quietly(() =>
-    typeof field(headers, 'get') === 'function'
-      ? (headers as Headers).get(name)
-      : Object.entries((headers ?? {}) as Record<string, unknown>).find(
-          ([key]) => key.toLowerCase() === name,
-        )?.[1],
+  return quietly(() =>
+    asText(
+      typeof field(headers, 'get') === 'function'
+        ? (headers as Headers).get(name)
+        : Object.entries(headers ?? {}).find(([key]) => key.toLowerCase() === name)?.[1],
+    ),
   );
-  const readable = typeof value === 'string' || typeof value === 'number' || Array.isArray(value);
-  return readable ? String(value).trim() : undefined;
+}
+
+/** The headers whose names match, with those names in lower case. */
+export function headerEntries(headers: unknown, names: RegExp): [name: string, value: string][] {
+  const found: [string, string][] = [];
+  quietly(() => {
+    const all = field(headers, Symbol.iterator)
+      ? (headers as Headers)
+      : Object.entries(headers ?? {});
+    for (const [name, value] of all) {
+      if (names.test(name)) found.push([name.toLowerCase(), asText(value) ?? '']);
+    }
+  });
+  return found;
 }

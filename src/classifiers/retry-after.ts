@@ -1,5 +1,6 @@
 import { saturate } from '../backoff/backoff';
 import { refuseNumber } from '../check';
+import { headerIn } from './reply';
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 
@@ -19,7 +20,7 @@ function fullYear(year: string, now: number): number {
   return latest - ((latest - Number(year)) % 100);
 }
 
-export function parseDate(text: string, now: number): number | undefined {
+function parseDate(text: string, now: number): number | undefined {
   const parts = DATE_FORMS.map((form) => form.exec(text)?.groups).find(Boolean);
   if (!parts) return undefined;
   const { day, month, year, time } = parts as DateParts;
@@ -30,6 +31,12 @@ export function parseDate(text: string, now: number): number | undefined {
   // An impossible day, or an unknown month, rolls over into another month.
   const valid = midnight.getUTCMonth() === monthIndex && !Number.isNaN(timeOfDay);
   return valid ? midnight.getTime() + timeOfDay : undefined;
+}
+
+/** Dates count from the server's own clock, where it shows that. */
+export function serverTime(headers: unknown): number {
+  const now = Date.now();
+  return parseDate(headerIn(headers, 'date') ?? '', now) ?? now;
 }
 
 export function parseDecimal(text = ''): number | undefined {

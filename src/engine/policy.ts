@@ -59,6 +59,7 @@ export interface Policy extends Schedule {
   readonly maxHint: number;
   readonly unref: boolean;
 
+  readonly atMostOnce: boolean;
   readonly classifiers: readonly Classifier[];
   readonly handlers: readonly Route<HandlerContext, MaybeAsync<HandlerAnswer>>[];
   readonly rules: readonly CompiledRule[] | undefined;
@@ -89,6 +90,7 @@ export const DEFAULT_POLICY: Policy = {
   deadline: Infinity,
   maxHint: Infinity,
   unref: false,
+  atMostOnce: false,
   classifiers: [],
   handlers: [],
   rules: undefined,
@@ -135,8 +137,9 @@ export function policyOf(setting: string, executor: { readonly policy: Policy })
   return policy;
 }
 
-/** The same, for an interface whose attempts cannot overlap. */
-export function unhedgedPolicyOf(setting: string, executor: { readonly policy: Policy }): Policy {
+/** The same, for streams and jobs, whose attempts cannot overlap and may be repeated after a crash or a cut. */
+export function resumablePolicyOf(setting: string, executor: { readonly policy: Policy }): Policy {
   const policy = policyOf(setting, executor);
+  if (policy.atMostOnce) refuse(setting, 'an Executor that may repeat work', 'withAtMostOnce');
   return policy.runner ? refuse(setting, 'an Executor that does not hedge', 'withHedge') : policy;
 }

@@ -57,13 +57,14 @@ function conclude<T>(attempt: Attempt<T>, step: Retry | Stop): Retry | Stop {
 }
 
 /** Why nothing may follow this failure, however retryable it is. */
-function obstacleTo<T>(attempt: Attempt<T>, failure: Failure): Stop | undefined {
+export function obstacleTo<T>(attempt: Attempt<T>, failure: Failure): Stop | undefined {
   const { error, pastDeadline } = failure;
   const aborted = attempt.execution.abortStop();
   if (aborted || pastDeadline) return aborted ?? stop('out-of-time', error);
-  return attempt.call.canResend?.(failure, attempt) === false
-    ? stop('not-retryable', error)
-    : undefined;
+  const { atMostOnce } = attempt.execution.policy;
+  const mayRepeat = !atMostOnce || failure.notApplied || (failure.marked && !failure.polling);
+  const isSafe = attempt.call.canResend?.(failure, attempt) !== false && mayRepeat;
+  return isSafe ? undefined : stop('not-retryable', error);
 }
 
 /** Gives `next` the failure's handler, or `true`, if it may be retried, and else gives a `Stop`. */

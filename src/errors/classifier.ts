@@ -1,4 +1,4 @@
-import { checkCap, refuse, show } from '../check';
+import { checkBoolean, checkCap, refuse, show } from '../check';
 import { CANCELLED, type Category } from './category';
 import { TASK_FAILED, TIMEOUT } from './states';
 
@@ -13,6 +13,12 @@ export interface Classification {
   readonly kind: Kind;
   /** The server's hint: no retry starts sooner than this many milliseconds from now. */
   readonly retryAfter?: number | undefined;
+  /** The error proves that the call had no effect, so even a write is safe to repeat. */
+  readonly notApplied?: boolean | undefined;
+  /** Beside `'permanent'`: do not retry, but count it as a failure of the service in a breaker. */
+  readonly serviceFailing?: boolean | undefined;
+  /** Beside `'permanent'`: the key or account is at fault, so `failover` tries its next key. */
+  readonly tryElsewhere?: boolean | undefined;
 }
 
 /** Tells the kind of the errors that it knows, and gives `undefined` for any other. */
@@ -30,6 +36,7 @@ export function classify(
     if (!answer) continue;
     if (!KINDS.includes(answer.kind)) refuse('withClassifier: kind', show(KINDS), answer.kind);
     checkCap('withClassifier: retryAfter', answer.retryAfter ?? 0);
+    checkBoolean('withClassifier: notApplied', answer.notApplied ?? false);
     return answer;
   }
   return undefined;

@@ -1,8 +1,18 @@
 import type { MaybeAsync } from '../maybe-async';
 import { type Category, categoryOf } from './category';
 import { categoryFor, type Classifier, classify, type Kind } from './classifier';
-import { causeOf, causesOf, field, linksOf } from './links';
+import { causeOf, causesOf, field, linksOf, nameOf } from './links';
 import { isMarker, RETRY_MARK } from './markers';
+
+/** The wait that the breaker or throttle of an inner executor has asked for. */
+function guardsHint(error: unknown): number {
+  for (const link of causesOf(error)) {
+    const name = nameOf(link);
+    if (name !== 'CircuitOpenError' && name !== 'ThrottledError') continue;
+    return Math.max(Number(field(link, 'retryAfter')) || 0, 0);
+  }
+  return 0;
+}
 
 /** One thrown value, unwrapped and classified once for all who must judge it. */
 export class Failure {
@@ -11,6 +21,9 @@ export class Failure {
   readonly category: Category;
   /** What a classifier said, if any knew the error. */
   readonly kind: Kind | undefined;
+  readonly notApplied: boolean;
+  readonly serviceFailing: boolean;
+  readonly tryElsewhere: boolean;
   /** The server's floor under the next delay. */
   hint: number;
   /** What a marker said: `true` for retryable, `false` for permanent. */
@@ -50,7 +63,10 @@ export class Failure {
     this.error = error;
     this.kind = classification?.kind;
     this.category = this.kind ? categoryFor(this.kind) : categoryOf(error);
-    this.hint = classification?.retryAfter ?? 0;
+    this.notApplied = !!classification?.notApplied;
+    this.serviceFailing = !!classification?.serviceFailing;
+    this.tryElsewhere = !!classification?.tryElsewhere;
+    this.hint = Math.max(classification?.retryAfter ?? 0, guardsHint(error));
   }
 }
 

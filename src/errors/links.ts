@@ -7,6 +7,11 @@ export function field(value: unknown, key: PropertyKey): unknown {
   }
 }
 
+/** Reads a nested property, such as `response.data`. */
+export function fieldAt(value: unknown, path: string): unknown {
+  return path.split('.').reduce(field, value);
+}
+
 /** Gives `undefined` if `action` throws: for looking into, or closing, what is not ours. */
 export function quietly<T>(action: () => T): T | undefined {
   try {

@@ -78,20 +78,22 @@ function byString(setting: string, text: string): Finder {
     return ({ error, category }) => (category === text ? [error] : undefined);
   }
   if (!text || text.startsWith('States.')) refuse(setting, 'a name or one of States', text);
+  if (/^\d+$/.test(text)) return byDigits(text);
   return byLink((link) => nameOf(link) === text || codeOf(link) === text || typeOf(link) === text);
 }
 
-/** gRPC's codes are numbers, as HTTP statuses are. */
-function byNumber(number: number): Finder {
+/** A status or a code, as a number or as text: settings from the environment are always text. */
+function byDigits(digits: string): Finder {
+  const matches = (value: unknown): boolean => value === digits || value === Number(digits);
   return byLink((link) =>
     [link, field(link, 'response')].some((holder) =>
-      ['code', 'status', 'statusCode'].some((key) => field(holder, key) === number),
+      ['code', 'status', 'statusCode', 'name', 'type'].some((key) => matches(field(holder, key))),
     ),
   );
 }
 
 function compileSingle(setting: string, matcher: SingleMatcher): Finder {
-  if (Number.isInteger(matcher)) return byNumber(matcher as number);
+  if (Number.isInteger(matcher)) return byDigits((matcher as number).toString());
   if (typeof matcher === 'string') return byString(setting, matcher);
   // `Error` names no panic or cancellation, so it must not catch one.
   if (matcher === Error) return byPredicate((link) => field(link, 'stack'));

@@ -1,7 +1,8 @@
 import { checkFunction } from '../check';
+import { plainHttpErrors } from '../classifiers/plain-http-errors';
 import { run } from '../engine/loop';
 import { type Fetch, FetchCall, type FetchRequest } from './fetch-call';
-import { type ClientRetryOptions, clientSettings } from './options';
+import { type ClientRetryOptions, clientSettings, defaultSettings } from './options';
 import type { HttpError } from './response';
 
 /** The options of `createRetryableFetch`. */
@@ -18,7 +19,7 @@ export type FetchRetryOptions = ClientRetryOptions<HttpError, FetchRequest> & {
  */
 export function createRetryableFetch(options: FetchRetryOptions = {}): typeof fetch {
   const place = 'createRetryableFetch: options';
-  const settings = clientSettings(place, options, ['fetch']);
+  const settings = clientSettings(place, options, defaultSettings(plainHttpErrors), ['fetch']);
   const given = options.fetch;
   if (given !== undefined) checkFunction(`${place}.fetch`, given);
   const original = globalThis.fetch;

@@ -1,4 +1,4 @@
-import { type Reply, replyAmong } from '../classifiers/reply';
+import { type Reply, replyOf } from '../classifiers/reply';
 import { adviceIn } from '../classifiers/server-advice';
 import type { Attempt } from '../engine/attempt';
 import type { AttemptContext } from '../engine/attempt-context';
@@ -8,8 +8,7 @@ import type { Execution } from '../engine/execution';
 import type { GiveUp } from '../engine/outcome';
 import type { Policy } from '../engine/policy';
 import { isOrdinary } from '../errors/category';
-import { type Failure, isFinal, linksIn } from '../errors/failure';
-import { linksOf } from '../errors/links';
+import { type Failure, isFinal } from '../errors/failure';
 import { TIMEOUT } from '../errors/states';
 import { isThenable, type MaybeAsync } from '../maybe-async';
 import { notify } from '../observe/events';
@@ -56,7 +55,7 @@ export abstract class HttpCall<T> implements Call<T> {
   accepts(failure: Failure, { number }: Attempt<T>): MaybeAsync<boolean> {
     const { shouldRetry } = this.settings;
     if (!isOrdinary(failure.category)) return false;
-    if (!shouldRetry) return this.isWorthRetrying(failure, replyAmong(linksIn(failure)), number);
+    if (!shouldRetry) return this.isWorthRetrying(failure, replyOf(failure.error), number);
     const answer = shouldRetry(this.present(failure.error), number);
     return isThenable(answer) ? answer.then(Boolean) : !!answer;
   }
@@ -64,6 +63,7 @@ export abstract class HttpCall<T> implements Call<T> {
   // eslint-disable-next-line @typescript-eslint/no-unused-vars -- a subclass needs the number
   protected isWorthRetrying(failure: Failure, reply: Reply | undefined, _attempt: number): boolean {
     const { statusCodes } = this.settings;
+    if (failure.serviceFailing) return false;
     if (reply && statusCodes?.includes(reply.status)) return adviceIn(reply.headers) !== false;
     if (reply && statusCodes && reply.status >= 400) return false;
     return failure.kind ? !isFinal(failure) : failure.category === TIMEOUT;
@@ -92,7 +92,8 @@ export abstract class HttpCall<T> implements Call<T> {
   /** A response that the client resolved with is the caller's result, whatever its status. */
   giveUp({ error }: GiveUp, { held }: Execution<T>): T {
     const failure = held?.outcome as Failure | undefined;
-    const response = failure && !failure.polling && failure.error === error && held?.value;
+    const answered = failure && !failure.polling && !held?.abandoned;
+    const response = answered && failure.error === error && held?.value;
     if (response && this.isFailure(response)) return response;
     throw error;
   }
@@ -100,6 +101,6 @@ export abstract class HttpCall<T> implements Call<T> {
   /** The response that an attempt resolved with, or that its error carries. */
   protected responseOf({ value, thrown }: Attempt<T>): unknown {
     if (value !== undefined) return this.statusOf(value) === undefined ? undefined : value;
-    return replyAmong(linksOf(thrown))?.response;
+    return replyOf(thrown)?.response;
   }
 }

@@ -10,8 +10,8 @@ import {
   refuse,
   refuseNumber,
 } from '../check';
-import { httpErrors } from '../classifiers/http-errors';
 import { DEFAULT_POLICY, type Policy, policyOf } from '../engine/policy';
+import type { Classifier } from '../errors/classifier';
 import type { Thrown } from '../errors/matcher';
 import type { Executor } from '../executor';
 import { trackClones } from './response';
@@ -75,6 +75,8 @@ export interface HttpSettings extends Pick<
   'shouldRetry' | 'onRetry' | 'beforeRetry' | 'key'
 > {
   readonly policy: Policy;
+  /** The interface's own, which comes after those of an executor. */
+  readonly classifier: Classifier;
   readonly retryDelay: number;
   readonly exponentialBackoff: boolean;
   /** Unset, the classifiers alone say which statuses are retried. */
@@ -95,17 +97,20 @@ export const HTTP_KEYS = [
 
 export const CLIENT_KEYS = [...HTTP_KEYS, 'methods', 'beforeRetry', 'key'];
 
-export const DEFAULT_SETTINGS: HttpSettings = {
-  policy: { ...DEFAULT_POLICY, retries: 3, classifiers: [httpErrors], maxHint: 60_000 },
-  retryDelay: 1000,
-  exponentialBackoff: false,
-  statusCodes: undefined,
-  methods: ['GET', 'HEAD', 'OPTIONS', 'TRACE', 'PUT', 'DELETE', 'QUERY'],
-  shouldRetry: undefined,
-  onRetry: undefined,
-  beforeRetry: undefined,
-  key: undefined,
-};
+export function defaultSettings(classifier: Classifier): HttpSettings {
+  return {
+    policy: { ...DEFAULT_POLICY, retries: 3, classifiers: [classifier], maxHint: 60_000 },
+    classifier,
+    retryDelay: 1000,
+    exponentialBackoff: false,
+    statusCodes: undefined,
+    methods: ['GET', 'HEAD', 'OPTIONS', 'TRACE', 'PUT', 'DELETE', 'QUERY'],
+    shouldRetry: undefined,
+    onRetry: undefined,
+    beforeRetry: undefined,
+    key: undefined,
+  };
+}
 
 function checkStatusCodes(setting: string, codes: readonly number[]): number[] {
   return checkArray(setting, codes, (setting, code) =>
@@ -123,19 +128,19 @@ function checkMethods(setting: string, methods: readonly string[]): string[] {
   );
 }
 
-function checkExecutor(setting: string, executor: Executor): Policy {
+function checkExecutor(setting: string, executor: Executor, classifier: Classifier): Policy {
   const policy = policyOf(setting, executor);
   const { classifiers, resultComparators: comparators } = policy;
   // This one agrees to nothing, and sees each response before the user's can clone it.
   const resultComparators = comparators.length ? [trackClones, ...comparators] : comparators;
-  return { ...policy, classifiers: [...classifiers, httpErrors], resultComparators };
+  return { ...policy, classifiers: [...classifiers, classifier], resultComparators };
 }
 
 /** Checks the values of the options that every interface has, and lays them over `base`. */
 export function settingsFrom(
   place: string,
   options: HttpRetryOptions<Thrown>,
-  base: HttpSettings = DEFAULT_SETTINGS,
+  base: HttpSettings,
 ): HttpSettings {
   const retries = read(place, 'maxRetries', options.maxRetries, checkCount);
   const delay = read(place, 'retryDelay', options.retryDelay, checkFinite);
@@ -145,7 +150,10 @@ export function settingsFrom(
   const clash = options.executor && SCHEDULE_KEYS.find((key) => options[key] !== undefined);
   if (clash) refuse(`${place}.${clash}`, 'nothing beside executor', options[clash]);
 
-  const given = read(place, 'executor', options.executor, checkExecutor) ?? base.policy;
+  const { classifier } = base;
+  const { executor } = options;
+  const given =
+    executor === undefined ? base.policy : checkExecutor(`${place}.executor`, executor, classifier);
   const policy = { ...given };
   policy.retriesOverride = retries ?? given.retriesOverride;
   policy.maxHint =
@@ -158,6 +166,7 @@ export function settingsFrom(
 
   return {
     policy,
+    classifier,
     retryDelay,
     exponentialBackoff,
     statusCodes:
@@ -175,8 +184,8 @@ export function settingsFrom(
 export function clientSettings(
   place: string,
   options: AnyOptions,
+  base: HttpSettings,
   own: readonly string[] = [],
-  base: HttpSettings = DEFAULT_SETTINGS,
 ): HttpSettings {
   checkOptions(place, options, [...CLIENT_KEYS, ...own]);
   return {

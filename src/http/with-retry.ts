@@ -1,4 +1,5 @@
 import { checkFunction } from '../check';
+import { httpErrors } from '../classifiers/http-errors';
 import type { Attempt } from '../engine/attempt';
 import type { AttemptContext } from '../engine/attempt-context';
 import { CALL_KEYS, type CallOptions, checkCallOptions } from '../engine/call-options';
@@ -11,7 +12,7 @@ import { field, linksOf } from '../errors/links';
 import type { MaybeAsync } from '../maybe-async';
 import { HttpCall } from './http-call';
 import {
-  DEFAULT_SETTINGS,
+  defaultSettings,
   HTTP_KEYS,
   type HttpRetryOptions,
   type HttpSettings,
@@ -23,7 +24,9 @@ import { isOneShot } from './write-safety';
 /** The options of `withRetry`. */
 export type WithRetryOptions<E = HttpError> = HttpRetryOptions<E> & CallOptions;
 
-const KEYS = [...HTTP_KEYS, ...CALL_KEYS];
+const KEYS = /* @__PURE__ */ HTTP_KEYS.concat(CALL_KEYS);
+
+const DEFAULT_SETTINGS = /* @__PURE__ */ defaultSettings(httpErrors);
 
 /** Where clients show the body that they sent, on an error or a response. fetch does not. */
 const BODY_PATHS = [
@@ -116,6 +119,7 @@ export function withRetry<T, E = HttpError<T extends AnyResponse ? T : AnyRespon
   checkFunction('withRetry', fn);
   const place = 'withRetry: options';
   const checked = checkCallOptions(place, options, KEYS);
-  const settings = options === undefined ? DEFAULT_SETTINGS : settingsFrom(place, options);
+  const settings =
+    options === undefined ? DEFAULT_SETTINGS : settingsFrom(place, options, DEFAULT_SETTINGS);
   return run(new WrappedCall(settings, fn, checked));
 }

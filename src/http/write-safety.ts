@@ -1,6 +1,6 @@
-import { wasNeverSent } from '../classifiers/network-errors';
-import { headerIn, replyAmong } from '../classifiers/reply';
-import { type Failure, linksIn } from '../errors/failure';
+import { plainHttpErrors } from '../classifiers/plain-http-errors';
+import { headerIn } from '../classifiers/reply';
+import type { Failure } from '../errors/failure';
 import { field, quietly } from '../errors/links';
 
 /** What the safety rules need to know of a request. */
@@ -11,9 +11,6 @@ export interface SentRequest {
   /** Whether its body can be sent only once. */
   readonly oneShot: boolean;
 }
-
-/** Statuses by which a server says that it has not acted on the request. */
-const TURNED_AWAY = [401, 408, 425, 429];
 
 /** What a missing or mistaken value turns into as a header. */
 const NO_KEY = /^(|""|undefined|null|NaN|true|false|\[object .*\])$/;
@@ -64,7 +61,6 @@ export function isSafeToResend(
 
   // After a redirect, a refusal is the second request's: the first may have been applied.
   if (!direct || failure.polling) return false;
-  const links = linksIn(failure);
-  const reply = replyAmong(links);
-  return reply ? TURNED_AWAY.includes(reply.status) : wasNeverSent(links);
+  // The user's own classifier may have answered first, and said nothing of this.
+  return failure.notApplied || !!plainHttpErrors(failure.error)?.notApplied;
 }

@@ -1,9 +1,9 @@
-import { replyAmong } from '../classifiers/reply';
+import { replyOf } from '../classifiers/reply';
 import { judge } from '../engine/decision';
 import type { AnyAttempt } from '../engine/gate';
 import type { Outcome } from '../engine/outcome';
 import { isOrdinary } from '../errors/category';
-import { type Failure, linksIn } from '../errors/failure';
+import { type Failure } from '../errors/failure';
 import { isThenable, type MaybeAsync } from '../maybe-async';
 import { THROTTLE_RANK } from './guard';
 
@@ -25,7 +25,7 @@ function wouldBeRetried(attempt: AnyAttempt, failure: Failure): MaybeAsync<unkno
 
 /** A server's own error never shows that it is healthy, even where nobody would retry it. */
 function unretried(failure: Failure): Evidence {
-  return (replyAmong(linksIn(failure))?.status ?? 0) >= 500 ? 'nothing' : 'answer';
+  return (replyOf(failure.error)?.status ?? 0) >= 500 ? 'nothing' : 'answer';
 }
 
 export function evidenceOf(outcome: Outcome<unknown>, attempt: AnyAttempt): MaybeAsync<Evidence> {
@@ -35,6 +35,7 @@ export function evidenceOf(outcome: Outcome<unknown>, attempt: AnyAttempt): Mayb
   if (call.signal?.aborted || (marked === undefined && !isOrdinary(category))) return 'nothing';
   if (outcome.polling || outcome.stoppedByHandler || kind === 'conflict') return 'answer';
   if (kind === 'throttled' && execution.policy.gates[0]?.rank === THROTTLE_RANK) return 'nothing';
+  if (outcome.serviceFailing) return 'failure';
   if (kind === 'permanent' && !marked) return unretried(outcome);
 
   const toEvidence = (retried: unknown): Evidence => (retried ? 'failure' : unretried(outcome));

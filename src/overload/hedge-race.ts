@@ -31,7 +31,8 @@ export class HedgeRace<T> {
       ifRetryable(ended, outcome, () => undefined),
       (end) => {
         if (this.decided || end?.reason === 'aborted') return;
-        if (end) this.decide(ended, other);
+        const onlyThisKey = ended.call !== other.call && (ended.hedged || outcome.tryElsewhere);
+        if (end && !onlyThisKey) this.decide(ended, other);
         else dismiss(ended);
       },
     );

@@ -58,7 +58,7 @@ export class Hedge {
 
   readonly #runner: Runner = {
     run: (first, next) =>
-      first.call.runsAlone
+      first.call.runsAlone || first.call.policy.atMostOnce
         ? first.run(next)
         : andThen(first.admit(), (answer) => {
             const refusal = answer ?? first.execution.interruption();

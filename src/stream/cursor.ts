@@ -1,4 +1,4 @@
-import { replyAmong } from '../classifiers/reply';
+import { replyOf } from '../classifiers/reply';
 import { Attempt } from '../engine/attempt';
 import type { AttemptContext } from '../engine/attempt-context';
 import type { Call } from '../engine/call';
@@ -9,7 +9,6 @@ import type { Policy } from '../engine/policy';
 import { Scope } from '../engine/scope';
 import { categoryOf } from '../errors/category';
 import type { Failure } from '../errors/failure';
-import { linksOf } from '../errors/links';
 import { TASK_FAILED } from '../errors/states';
 import type { MaybeAsync } from '../maybe-async';
 import { Connection, END, type Items } from './connection';
@@ -131,7 +130,7 @@ export class Cursor<T> implements Call<Read<T>> {
     return connection.open(open, context).catch((thrown: unknown) => {
       const lasted = performance.now() - connection.openedAt >= HEALTHY_AFTER;
       // A timeout or a failing status shows that the source never really was open.
-      if (lasted && categoryOf(thrown) === TASK_FAILED && !replyAmong(linksOf(thrown))) {
+      if (lasted && categoryOf(thrown) === TASK_FAILED && !replyOf(thrown)) {
         return new QuietCut(thrown);
       }
       throw thrown;

@@ -1,6 +1,6 @@
 import { checkFunction, checkOptions, refuse } from '../check';
 import { type CallOptions, checkCallOptions } from '../engine/call-options';
-import { unhedgedPolicyOf } from '../engine/policy';
+import { resumablePolicyOf } from '../engine/policy';
 import type { Executor } from '../executor';
 import { Cursor, type StreamSource } from './cursor';
 
@@ -45,7 +45,7 @@ export function retryStream<T>(
   source: StreamSource<T>,
   options?: CallOptions,
 ): AsyncGenerator<T, void, undefined> {
-  const policy = unhedgedPolicyOf('retryStream: executor', executor);
+  const policy = resumablePolicyOf('retryStream: executor', executor);
   // Retrying an item for its value would drop it.
   if (policy.resultComparators.length) {
     refuse('retryStream: executor', 'an Executor that does not poll', 'withResultComparator');

@@ -5,11 +5,13 @@ import axios, {
   type InternalAxiosRequestConfig,
 } from 'axios';
 import { refuse } from '../../check';
+import { httpErrors } from '../../classifiers/http-errors';
 import {
   CLIENT_KEYS,
   type ClientRetryOptions,
   type HttpSettings,
   clientSettings,
+  defaultSettings,
 } from '../../http/options';
 import { sendWithRetries } from './axios-call';
 import { interceptLast } from './last-interceptor';
@@ -24,6 +26,8 @@ declare module 'axios' {
   }
 }
 
+const DEFAULT_SETTINGS = defaultSettings(httpErrors);
+
 /** The settings for a request that has this `retry` key. */
 function overridden(
   base: HttpSettings,
@@ -31,7 +35,7 @@ function overridden(
   retry: AxiosRetryOptions | false | undefined,
 ): HttpSettings {
   if (retry === undefined) return base;
-  return clientSettings(place, retry === false ? { maxRetries: 0 } : retry, [], base);
+  return clientSettings(place, retry === false ? { maxRetries: 0 } : retry, base);
 }
 
 /** Retrying at the adapter runs interceptors and transforms once for each request. */
@@ -64,7 +68,7 @@ export function attachRetry(instance: AxiosInstance, options: AxiosRetryOptions 
   if (!instance?.interceptors) refuse('attachRetry', 'an axios instance', instance);
   return attach(
     instance,
-    clientSettings('attachRetry: options', options),
+    clientSettings('attachRetry: options', options, DEFAULT_SETTINGS),
     'attachRetry: defaults.retry',
   );
 }
@@ -84,6 +88,10 @@ export function createRetryableAxiosInstance(
   if (misplaced) refuse(`${place}: config`, 'retry options in the second argument', misplaced);
 
   const instance = axios.create(config);
-  attach(instance, clientSettings(`${place}: options`, options), `${place}: config.retry`);
+  attach(
+    instance,
+    clientSettings(`${place}: options`, options, DEFAULT_SETTINGS),
+    `${place}: config.retry`,
+  );
   return instance;
 }

@@ -1,8 +1,8 @@
 import { type Job, type Processor, UnrecoverableError, type Worker } from 'bullmq';
-import { checkFunction, checkOptions } from '../../check';
+import { checkFunction, checkOperation, checkOptions } from '../../check';
 import type { AttemptContext } from '../../engine/attempt-context';
 import { checkKey } from '../../engine/call-options';
-import { unhedgedPolicyOf } from '../../engine/policy';
+import { resumablePolicyOf } from '../../engine/policy';
 import type { Thrown } from '../../errors/matcher';
 import type { Executor } from '../../executor';
 import type { MaybeAsync } from '../../maybe-async';
@@ -44,9 +44,9 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
   processor: (job: Job<Data, Result, Name>, context: AttemptContext) => MaybeAsync<Result>,
   options: RetryingProcessorOptions<Job<Data, Result, Name>> = {},
 ): Processor<Data, Result, Name> {
-  const own = unhedgedPolicyOf('retryingProcessor: executor', executor);
+  const own = resumablePolicyOf('retryingProcessor: executor', executor);
   const policy = { ...own, classifiers: [bullmqErrors, ...own.classifiers] };
-  checkFunction('retryingProcessor: processor', processor);
+  checkOperation('retryingProcessor: processor', processor);
   const { key: keyOf } = checkOptions('retryingProcessor: options', options, ['key']);
   if (keyOf !== undefined || policy.gates.some(({ keyed }) => keyed)) {
     checkFunction('retryingProcessor: options.key', keyOf);

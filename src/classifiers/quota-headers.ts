@@ -1,0 +1,104 @@
+import { saturate } from '../backoff/backoff';
+import { headerEntries } from './reply';
+import { parseDecimal, serverTime } from './retry-after';
+
+/** One quota, as the headers of one answer state it. Times are milliseconds. */
+export interface StatedQuota {
+  /** Tells it from the answer's other quotas, and from those of other resources. */
+  readonly name: string;
+  /** Such as `requests`, `tokens` or `output-tokens`. */
+  readonly unit: string;
+  readonly limit: number | undefined;
+  readonly remaining: number | undefined;
+  /** From now: until it is full if it `refills`, and else until it is renewed. */
+  readonly reset: number | undefined;
+  /** The period that `limit` is for. */
+  readonly window: number | undefined;
+  /** Whether it comes back little by little, and not all at once. */
+  readonly refills: boolean;
+}
+
+/** One quota's values, under the names that its dialect gives them. */
+type Fields = Partial<Record<string, string>>;
+
+/**
+ * Dialects with a header for each value. `field` is the value's name. A dialect that names a `unit`
+ * describes a bucket that refills. `family` and `name` tell several quotas apart.
+ */
+const HEADER_NAMES = [
+  /^x-ratelimit-(?<field>limit|remaining|reset)-(?<unit>requests|tokens)$/, // OpenAI, Groq, Azure
+  /^anthropic-ratelimit-(?<unit>[a-z-]+)-(?<field>limit|remaining|reset)$/,
+  // GitHub, Discord, X, Reddit, HubSpot, Atlassian, Envoy, Kong, IETF draft 6 and most middleware
+  /^(?<family>(x-(hubspot-)?)?)rate-?limit-(?<field>limit|max|remaining|reset(-after)?|resource|bucket|interval-milliseconds)(?<name>-.+)?$/,
+];
+
+/** No quota needs a longer value, so it is not worth searching. */
+const LONGEST_VALUE = 500;
+
+/** A reset above this many seconds is a time since the epoch: no window lasts for 30 years. */
+const EPOCH_SECONDS = 1e9;
+
+const MILLISECONDS_IN = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+
+/** Reads seconds from now, a time since the epoch, an ISO 8601 date, or a duration such as `6m0s`. */
+function parseReset(text: string, headers: unknown): number | undefined {
+  const number = parseDecimal(text);
+  if (number !== undefined) {
+    if (number <= EPOCH_SECONDS) return number * 1000;
+    return (number > EPOCH_SECONDS * 1000 ? number : number * 1000) - serverTime(headers);
+  }
+  if (/^\d{4}-\d\d-\d\dT.+(Z|[+-][\d:]+)$/.test(text))
+    return Date.parse(text) - serverTime(headers);
+  if (!/^([\d.]+(h|ms?|s))+$/.test(text)) return undefined;
+  let total = 0;
+  for (const [, amount, unit] of text.matchAll(/([\d.]+)([hms]+)/g)) {
+    total += Number(amount) * MILLISECONDS_IN[unit as keyof typeof MILLISECONDS_IN];
+  }
+  return total;
+}
+
+/** Sorts an answer's headers into the fields of each quota. */
+function gather(headers: unknown): Map<string, Fields> {
+  const quotas = new Map<string, Fields>();
+  function add(name: string, fields: Fields): void {
+    quotas.set(name, { ...quotas.get(name), ...fields });
+  }
+
+  for (const [header, value] of headerEntries(headers, /limit/i)) {
+    if (value.length > LONGEST_VALUE) continue;
+    const parts = HEADER_NAMES.map((pattern) => pattern.exec(header)?.groups).find(Boolean);
+    if (parts) {
+      const { field, unit, family = '', name = '' } = parts;
+      add(unit ?? family + name, { unit, [field as string]: value });
+    } else if (/^ratelimit(-policy)?$/.test(header)) {
+      // IETF: `"a";r=0;t=30, "b";r=5;t=900`, or in draft 7 `limit=9, remaining=0, reset=30`
+      for (const item of value.split(/,(?!\s*(?:remaining|reset)=)/)) {
+        const name = /^\s*("[^"]*"|[a-z][\w-]*(?=;))/i.exec(item)?.[1] ?? '';
+        for (const [, key, text] of item.matchAll(/\b([a-z]+)="?([^\s;,"]+)/g)) {
+          add(name, { [key as string]: text });
+        }
+      }
+    } else if (header === 'x-shopify-shop-api-call-limit') {
+      const [used, limit] = value.split('/');
+      add(header, { limit, remaining: String(Number(limit) - Number(used)) });
+    }
+  }
+  return quotas;
+}
+
+/** The quotas that an answer states. A value that is negative or malformed is left out. */
+export function quotasIn(headers: unknown): StatedQuota[] {
+  return Array.from(gather(headers), ([name, fields]) => {
+    const { limit, max, q, remaining, r, a, t, w } = fields;
+    const reset = parseReset(fields['reset-after'] ?? fields.reset ?? t ?? (a && w) ?? '', headers);
+    return {
+      name: name + (fields.resource ?? fields.bucket ?? ''),
+      unit: fields.unit ?? fields.qu ?? 'requests',
+      limit: parseDecimal((limit ?? max ?? q)?.split(/[,;]/)[0]),
+      remaining: parseDecimal(remaining ?? r ?? a),
+      reset: Number.isFinite(reset) ? saturate(Math.round(reset as number)) : undefined,
+      window: Number(w) * 1000 || parseDecimal(fields['interval-milliseconds']),
+      refills: !!fields.unit,
+    };
+  });
+}
