@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { node, ROOT } from './support/run';
 
@@ -32,4 +32,20 @@ test.each(Object.entries(EXPECTED))(
 test('every other example is one that the integration tests run', () => {
   const others = readdirSync(join(ROOT, 'examples')).filter((name) => !(name in EXPECTED));
   expect(others.sort()).toEqual(['bullmq-webhooks.mjs', 'dashboard', 'support']);
+});
+
+test.each([
+  ['flaky-server.mjs', 'await fetch(', "await writeWith(fetch, 'one')("],
+  ['market-rates.mjs', 'api.get(', 'api.get('],
+  // Its first call ends the program, unless that call is sent again.
+  ['provider-failover.mjs', 'await fetch(', "await writeWith(fetch, 'one')("],
+  ['rate-limited-batch.mjs', 'await send(', 'await writeWith(send, crypto.randomUUID())('],
+])('%s, copied for a write whose reply is lost, applies it once', async (file, read, write) => {
+  const source = readFileSync(join(ROOT, 'examples', file), 'utf8');
+  expect(source).toContain(read);
+  const flags = ['--import', join(__dirname, 'support/lose-reply.mjs'), '--input-type', 'module'];
+  const output = await node([...flags, '--eval', source.replace(read, write)], {
+    cwd: join(ROOT, 'examples'),
+  });
+  expect(output).toMatch(/lost: [\w-]+; applied again: 0$/);
 });

@@ -19,9 +19,12 @@ const executor = new Executor()
   .withTimeout(1000)
   .onRetry(({ error, delay }) => console.log(`  ${error}; retrying in ${delay} ms`));
 
+// Every attempt sends the same key, so a server can tell a repeat if you copy this for a write.
+const headers = { 'Idempotency-Key': crypto.randomUUID() };
+
 const text = await executor.execute(async ({ attempt, signal }) => {
   console.log(`attempt ${attempt}: GET ${server.url}`);
-  const response = await fetch(server.url, { signal });
+  const response = await fetch(server.url, { headers, signal });
   const body = await response.text();
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   return body;

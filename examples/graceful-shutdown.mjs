@@ -7,8 +7,9 @@ process.once('SIGTERM', () => shutdown.abort(new Error('shutting down')));
 const { signal } = shutdown;
 
 const executor = new Executor().withRetries(10).withDelay(60_000);
+const writes = executor.withAtMostOnce();
 const report = executor.executeSettled(() => Promise.reject(new Error('down')), { signal });
-const charge = executor.execute(() => sleep(200, 'charged'), { signal });
+const charge = writes.execute(() => sleep(200, 'charged'), { signal });
 
 setTimeout(() => process.emit('SIGTERM'), 50); // as a deploy would
 

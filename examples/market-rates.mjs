@@ -34,6 +34,8 @@ async function fetchRate(pair) {
     try {
       return (await api.get(url, { params: { pair } })).data;
     } catch (error) {
+      // A source that failed may have applied a write, so only a read goes on to the next.
+      if (error.config?.method !== 'get') throw error;
       errors.push(error);
     }
   }

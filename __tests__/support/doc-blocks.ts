@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ROOT, typeCheck } from './run';
 
 /** Only the integration tests install these. */
-const SDK_IMPORT = /from '(openai|pg|@aws-sdk\/.+)'/;
+const SDK_IMPORT = /from '(openai|pg|stripe|@aws-sdk\/.+)'/;
 
 /** The TypeScript blocks of the README and the docs. */
 export function docBlocks() {

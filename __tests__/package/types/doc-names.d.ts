@@ -6,16 +6,20 @@ declare function loadUser(id: string, signal?: AbortSignal): Promise<{ name: str
 declare function refreshToken(signal?: AbortSignal): Promise<string>;
 declare function jobStatus(): Promise<'pending' | 'done'>;
 declare function scan(afterId: number, signal: AbortSignal): AsyncIterable<{ id: number }>;
-declare function charge(orderId: string, signal: AbortSignal): Promise<string>;
+declare function charge(
+  orderId: string,
+  options: { signal: AbortSignal; idempotencyKey?: string },
+): Promise<string>;
+declare const apiKey: string;
 declare const prompts: string[];
 declare const model: string;
 declare function ask(prompt: string, signal: AbortSignal): Promise<string>;
 declare const providers: Record<'primary' | 'backup', { ask: typeof ask }>;
-declare const users: {
-  getUser(
+declare const orders: {
+  place(
     request: { id: string },
     options: { deadline: number },
-    callback: (error: Error | null, user?: object) => void,
+    callback: (error: Error | null, order?: object) => void,
   ): void;
 };
 declare const urls: string[];
