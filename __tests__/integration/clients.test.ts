@@ -27,8 +27,17 @@ test.each(
     ['ai'],
     ['dynamodb'],
     ['s3'],
-    // It sends a request again by itself when the socket closes, even with its retries off.
-    ['stripe', { dropped: { ...USUAL.dropped, requests: 4 }, abort: undefined }],
+    // A retry would get a new idempotency key. The SDK re-sends once itself when the socket closes.
+    [
+      'stripe',
+      {
+        503: final('permanent'),
+        dropped: { kind: 'permanent', requests: 2 },
+        cut: final('permanent'),
+        timeout: final('permanent'),
+        abort: undefined,
+      },
+    ],
     ['got'],
     ['ky'],
     ['undici'],
@@ -49,7 +58,7 @@ test('services’ own codes, spent bodies, TLS, HTTP/2 and mocks', async () => {
     dynamoThrottle: ['throttled', 2],
     s3SlowDown: ['throttled', 2],
     awsProxyPage: ['transient', 2],
-    stripeProxyPage: ['transient', 2],
+    stripeProxyPage: ['permanent', 1],
     stripeSaysNo: ['permanent', 1],
     openaiQuota: ['permanent', 1],
     aiQuota: ['permanent', 1],
@@ -116,7 +125,7 @@ test('the recipes that import an SDK compile against it', async () => {
   mkdirSync(scratch, { recursive: true });
   try {
     symlinkSync(join(__dirname, 'clients/node_modules'), join(scratch, 'node_modules'));
-    expect([blocks.length, await compileBlocks(blocks, scratch)]).toEqual([3, '']);
+    expect([blocks.length, await compileBlocks(blocks, scratch)]).toEqual([4, '']);
   } finally {
     rmSync(scratch, { recursive: true });
   }

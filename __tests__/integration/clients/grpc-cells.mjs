@@ -1,18 +1,9 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
-import { promisify } from 'node:util';
 import grpc from '@grpc/grpc-js';
 import { grpcErrors } from '../../../dist/classifiers.mjs';
+import { grpcClient, startGrpc } from '../support/grpc.mjs';
 import { observeCall, report } from './observe.mjs';
-
-const same = (bytes) => bytes;
-const method = {
-  path: '/test/Call',
-  requestStream: false,
-  responseStream: false,
-  requestDeserialize: same,
-  responseSerialize: same,
-};
 
 const failing =
   (code, pushback) =>
@@ -38,21 +29,10 @@ const SCENARIOS = {
 
 await report(SCENARIOS, async (respond) => {
   let [requests, sent, socket] = [0];
-  const server = new grpc.Server();
-  server.addService(
-    { call: method },
-    {
-      call(call, answer) {
-        requests++;
-        respond({ call, answer, drop: () => socket.destroy(), cancel: () => sent.cancel() });
-      },
-    },
-  );
-  const port = await promisify(server.bindAsync).call(
-    server,
-    '127.0.0.1:0',
-    grpc.ServerCredentials.createInsecure(),
-  );
+  const port = await startGrpc(grpc, (call, answer) => {
+    requests++;
+    respond({ call, answer, drop: () => socket.destroy(), cancel: () => sent.cancel() });
+  });
   // In between, so that a scenario can cut the connection.
   const relay = createServer((incoming) => {
     socket = incoming.on('error', () => {});
@@ -60,24 +40,14 @@ await report(SCENARIOS, async (respond) => {
   }).listen(0, '127.0.0.1');
   await once(relay, 'listening');
 
-  const options = { 'grpc.enable_retries': 0, 'grpc.enable_http_proxy': 0 };
-  const client = new grpc.Client(
-    `127.0.0.1:${relay.address().port}`,
-    grpc.credentials.createInsecure(),
-    options,
-  );
+  const send = grpcClient(grpc, relay.address().port, { 'grpc.enable_retries': 0 });
   const seen = await observeCall(
     grpcErrors,
     () =>
       new Promise((resolve, reject) => {
         const deadline = Date.now() + 1000;
-        sent = client.makeUnaryRequest(
-          method.path,
-          same,
-          same,
-          Buffer.from('hi'),
-          { deadline },
-          (error) => (error ? reject(error) : resolve()),
+        sent = send(Buffer.from('hi'), { deadline }, (error) =>
+          error ? reject(error) : resolve(),
         );
       }),
   );

@@ -24,9 +24,17 @@ export const observeHttp = (classifier, fn) =>
 export const observeCall = (classifier, fn) =>
   observe(classifier, (executor) => executor.withClassifier(classifier).execute(fn));
 
-export async function report(scenarios, prepare = (scenario) => scenario()) {
+/** Prints what each scenario saw, or how it broke. */
+export async function report(scenarios, prepare = (scenario) => scenario(), cleanUp = () => {}) {
   const results = {};
-  for (const [name, scenario] of Object.entries(scenarios)) results[name] = await prepare(scenario);
+  for (const [name, scenario] of Object.entries(scenarios)) {
+    try {
+      results[name] = await prepare(scenario);
+    } catch (error) {
+      results[name] = { broke: error.stack };
+    }
+  }
+  await cleanUp();
   console.log(JSON.stringify(results));
   process.exit(0);
 }

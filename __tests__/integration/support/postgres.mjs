@@ -37,6 +37,7 @@ export async function startPostgres() {
   await run('initdb', '-U', 'test', '-A', 'trust', '--no-sync', '--no-locale');
   await control('start');
   return {
+    port,
     url: `postgres://test@127.0.0.1:${port}/postgres`,
     restart: () => control('restart'),
     async stop() {

@@ -10,18 +10,27 @@ export async function freePort() {
   return port;
 }
 
+/** Waits for a server to say that it is ready. `debianPackage` is where its program comes from. */
+export function untilPrinted(server, text, debianPackage) {
+  return new Promise((resolve, reject) => {
+    let output = '';
+    const read = (chunk) => (output += chunk).includes(text) && resolve();
+    server.stdout.on('data', read);
+    server.stderr.on('data', read);
+    server.on('exit', () => reject(new Error(`${server.spawnfile} did not start:\n${output}`)));
+    server.on('error', (cause) => {
+      reject(
+        new Error(`This needs ${server.spawnfile}: apt-get install ${debianPackage}`, { cause }),
+      );
+    });
+  });
+}
+
 /** Starts a Redis of our own on a free loopback port. It writes nothing to disk. */
 export async function startRedis() {
   const port = await freePort();
   const server = spawn('redis-server', ['--bind', '127.0.0.1', '--port', port, '--save', '']);
-  await new Promise((resolve, reject) => {
-    let output = '';
-    server.stdout.on('data', (text) => (output += text).includes('Ready to accept') && resolve());
-    server.on('exit', () => reject(new Error(`redis-server did not start:\n${output}`)));
-    server.on('error', (cause) => {
-      reject(new Error('This needs redis-server on PATH: apt-get install redis-server', { cause }));
-    });
-  });
+  await untilPrinted(server, 'Ready to accept', 'redis-server');
   return {
     connection: { host: '127.0.0.1', port },
     async stop() {

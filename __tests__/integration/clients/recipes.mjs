@@ -1,0 +1,184 @@
+// Runs the manual's own recipes as writes whose first reply is lost, and counts what was applied.
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { DynamoDBClient, TransactWriteItemsCommand } from '@aws-sdk/client-dynamodb';
+import grpc from '@grpc/grpc-js';
+import { Redis } from 'ioredis';
+import pg from 'pg';
+import ts from 'typescript';
+import { serve } from '../../../examples/support/serve.mjs';
+import { grpcClient, startGrpc } from '../support/grpc.mjs';
+import { startPostgres } from '../support/postgres.mjs';
+import { losingReplyTo, startProxy } from '../support/proxy.mjs';
+import { startRedis } from '../support/redis.mjs';
+import { report } from './observe.mjs';
+
+const ROOT = join(import.meta.dirname, '../../..');
+
+/** Runs the first block under a heading, with `edits` made to it and `names` in scope. */
+async function runRecipe(page, heading, names = {}, edits = []) {
+  const section = readFileSync(join(ROOT, 'docs', page), 'utf8').split(`# ${heading}\n`)[1];
+  let [, source] = /```ts\n(.*?)```/s.exec(section);
+  for (const [from, to] of edits) {
+    if (source === (source = source.replace(from, to))) throw new Error(`No ${from} in ${heading}`);
+  }
+  source = source.replace(
+    /'retry-executor(?:\/(\w+))?'/g,
+    (_, entry = 'index') => `'../../../dist/${entry}.mjs'`,
+  );
+  const file = join(import.meta.dirname, `recipe-${crypto.randomUUID()}.mjs`);
+  writeFileSync(file, ts.transpile(source, { target: 'ES2022', module: 'ESNext' }));
+  Object.assign(globalThis, names);
+  const failure = await import(file).then(
+    () => {},
+    (error) => error,
+  );
+  rmSync(file);
+  if (failure?.name === 'ReferenceError' || failure?.name === 'SyntaxError') throw failure;
+}
+
+const drop = (response) => response.socket.destroy();
+const refuse = (response) =>
+  response.writeHead(429, { 'content-type': 'application/json' }).end('{"error":{}}');
+
+/** A server that meets the first write with `first`. It counts a repeated idempotency key once. */
+async function writesSeenBy(run, first = drop) {
+  const writes = new Map();
+  const { url } = await serve(async (request, response) => {
+    const isFirst = !writes.size;
+    writes.set(request.headers['idempotency-key'] ?? Symbol(), await text(request));
+    if (isFirst) first(response);
+    else response.writeHead(200, { 'content-type': 'application/json' }).end('{}');
+  });
+  const credentials = {
+    AWS_ACCESS_KEY_ID: 'dummy',
+    AWS_SECRET_ACCESS_KEY: 'dummy',
+    OPENAI_API_KEY: 'dummy',
+  };
+  Object.assign(process.env, credentials, {
+    OPENAI_BASE_URL: url,
+    AWS_ENDPOINT_URL: url,
+    AWS_REGION: 'us-east-1',
+  });
+  const post = (_, { signal, idempotencyKey } = {}) =>
+    fetch(url, {
+      method: 'POST',
+      signal,
+      headers: idempotencyKey ? { 'idempotency-key': idempotencyKey } : {},
+    });
+  await run({ url, post });
+  return writes.size;
+}
+
+const overHttp = (heading, names, edits, first) => () =>
+  writesSeenBy(
+    (server) => runRecipe('recipes.md', heading, { model: 'm', ...names?.(server) }, edits),
+    first,
+  );
+
+const [cluster, redis, folder] = [
+  await startPostgres(),
+  await startRedis(),
+  mkdtempSync(join(tmpdir(), 'recipes-')),
+];
+const database = new pg.Pool({ connectionString: cluster.url }).on('error', () => {});
+await database.query('CREATE TABLE counters (id int, n int); INSERT INTO counters VALUES (7, 0)');
+writeFileSync(join(folder, 'today.csv'), 'a,b');
+process.chdir(folder);
+
+const transaction = (action, edits) => async () => {
+  await database.query('UPDATE counters SET n = 0');
+  const { port } = await startProxy(cluster.port, losingReplyTo(/COMMIT/, action));
+  Object.assign(process.env, {
+    PGHOST: '127.0.0.1',
+    PGPORT: port,
+    PGUSER: 'test',
+    PGDATABASE: 'postgres',
+  });
+  await runRecipe('recipes.md', 'A Postgres transaction', {}, edits);
+  return (await database.query('SELECT n FROM counters')).rows[0].n;
+};
+
+await report(
+  {
+    'an LLM call': overHttp('An LLM SDK'),
+    'an LLM upload of a stream that was made outside': overHttp(
+      'An LLM SDK',
+      () => ({
+        file: Object.assign(Readable.from([Buffer.from('contents')]), { path: 'a.jsonl' }),
+      }),
+      [[/responses\.create\(\{.*?\}/, "files.create({ file, purpose: 'batch' }"]],
+      refuse,
+    ),
+    'an S3 upload': overHttp('AWS'),
+    'a DynamoDB transaction': overHttp(
+      'AWS',
+      () => ({ dynamo: new DynamoDBClient({ maxAttempts: 1 }), TransactWriteItemsCommand }),
+      [
+        [
+          's3.send(new PutObjectCommand(upload)',
+          'upload.Body.destroy() && dynamo.send(new TransactWriteItemsCommand({ TransactItems: [] })',
+        ],
+      ],
+    ),
+    'a Stripe refund': overHttp(
+      'Stripe',
+      ({ url }) => ({
+        apiKey: 'sk_test_dummy',
+        local: { host: '127.0.0.1', port: new URL(url).port, protocol: 'http', telemetry: false },
+      }),
+      [['new Stripe(apiKey)', 'new Stripe(apiKey, local)']],
+    ),
+    'a transaction whose COMMIT is cut off': transaction('cut'),
+    'a transaction whose COMMIT outlasts query_timeout': transaction('mute', [
+      ['new pg.Pool()', 'new pg.Pool({ query_timeout: 300 })'],
+    ]),
+    async 'a Redis INCR'() {
+      const { port } = await startProxy(redis.connection.port, losingReplyTo(/incr/));
+      await runRecipe('recipes.md', 'Redis', { connection: { host: '127.0.0.1', port } });
+      return Number(await new Redis(redis.connection).on('error', () => {}).get('visits'));
+    },
+    async 'a gRPC call'() {
+      let placed = 0;
+      const port = await startGrpc(grpc, ({ request }, answer) =>
+        placed++ ? answer(null, request) : proxy.refuseFor(1),
+      );
+      const proxy = await startProxy(port, () => ({}));
+      const send = grpcClient(grpc, proxy.port);
+      await runRecipe('recipes.md', 'gRPC', {
+        orders: { place: ({ id }, ...rest) => send(Buffer.from(id), ...rest) },
+      });
+      return placed;
+    },
+    'a batch': overHttp('A batch, and which items failed', ({ post }) => ({
+      prompts: ['a'],
+      ask: post,
+    })),
+    'a token refresh': overHttp(
+      'One token refresh for a hundred 401s',
+      ({ url }) => ({ url, refreshToken: async () => 'token' }),
+      [['send(url, {', "send(url, { method: 'POST',"]],
+    ),
+    'a logged charge': overHttp('Log lines', ({ post }) => ({ charge: post })),
+    'a failover': () =>
+      writesSeenBy(({ post }) =>
+        runRecipe('hedging.md', 'Failover', {
+          signal: undefined,
+          providers: { primary: { ask: post }, backup: { ask: post } },
+        }),
+      ),
+    'a workflow’s charge': () =>
+      writesSeenBy(
+        ({ post }) =>
+          runRecipe('workflows.md', 'Workflows', { signal: undefined, charge: post }, [
+            ['timeout: 5000', 'timeout: 200'],
+          ]),
+        () => {},
+      ),
+  },
+  undefined,
+  () => (rmSync(folder, { recursive: true }), Promise.all([cluster.stop(), redis.stop()])),
+);

@@ -1,0 +1,108 @@
+// Real clients and servers: no write is applied twice, and no failure is misread.
+import { join } from 'node:path';
+import { node } from '../support/run';
+
+/** What a script printed last, since a recipe may print too. */
+async function seenBy(script, ...args) {
+  const output = await node(['--no-warnings', join(__dirname, 'clients', script), ...args]);
+  return JSON.parse(output.split('\n').at(-1));
+}
+
+const notResent = { calls: 1, keys: 1, opened: true };
+
+const EXPECTED = {
+  'nest-cases.mjs': {
+    'a POST that is answered 408 while its handler runs on': { status: 408, orders: 1 },
+    'a guard below @retrying': 403,
+    'a route below @retrying': 'hello',
+  },
+  'sdk-quirks.mjs': {
+    'OpenAI is out of credit': 'permanent',
+    'OpenAI is out of credit, through ai': 'permanent',
+    'OpenAI is out of credit, through got': 'permanent',
+    'Anthropic’s spend limit': 'permanent',
+    'OpenAI’s request is too large': 'permanent',
+    'OpenAI’s 409': 'conflict',
+    'OpenAI’s 409, through ai': 'conflict',
+    'GitHub’s secondary 403': 'throttled 60000',
+    'GitHub’s secondary 429': 'throttled 60000',
+    'Google’s 403': 'throttled',
+    'Gemini’s RetryInfo': 'throttled 34400',
+    'Slack’s rate limit': 'throttled 7000',
+    'Slack’s unknown channel': 'permanent',
+    'Anthropic is overloaded inside a stream': 'throttled',
+    'DynamoDB’s transaction conflict': 'conflict',
+    'DynamoDB’s throttled transaction': 'throttled',
+    'DynamoDB’s failed condition beside a conflict': 'permanent',
+    'AWS’s clock skew': 'transient',
+    'AWS’s own hint': 'throttled 250',
+    'a refund that meets a 504': notResent,
+    'a refund that meets a 500': notResent,
+    'a refund whose 200 is cut off': notResent,
+    'a refund whose key is still in use': { ...notResent, opened: false },
+    'a refund that meets a 429': { calls: 2, keys: 2, opened: true },
+    'a refund that cannot connect': { calls: 2, keys: 0, opened: true },
+    'a refund that cannot connect after the SDK’s own retry': { ...notResent, keys: 0 },
+  },
+  'grpc-quirks.mjs': {
+    'a reply that cannot be parsed': ['permanent', 1],
+    'a request over the send limit': ['permanent', 0],
+    'a request that decompresses to too much': ['permanent', 0],
+    'a write past its deadline, at most once': ['timeout', 1],
+    'Connect: INVALID_ARGUMENT': ['permanent', 1],
+    'Connect: RESOURCE_EXHAUSTED': ['throttled', 4],
+    'Connect: a lost reply, at most once': ['transient', 1],
+    'Connect: a refused connection, at most once': 4,
+    'refusals with a negative pushback': { attempts: [1, 0], breaker: 'open' },
+  },
+  'database-quirks.mjs': {
+    'PgBouncer’s max_client_conn': 'throttled',
+    'PgBouncer’s query_wait_timeout': 'timeout',
+    'PostgreSQL’s missing file': 'permanent',
+    'PostgreSQL’s temp_file_limit': 'permanent',
+    'node-redis’s MULTI with a command of the wrong type': '1',
+    'node-redis’s command timeout': 'timeout',
+    'node-redis’s abort': 'cancelled',
+    'ioredis’s MULTI without memory': 'transient',
+    'ioredis’s INCR past commandTimeout, at most once': '1',
+    'a job on node-redis whose postponement is cut': 'completed',
+    'a job on node-redis whose postponement loses its reply': 'completed',
+  },
+  // The number of times that each is applied.
+  'recipes.mjs': {
+    'an LLM call': 1,
+    'an LLM upload of a stream that was made outside': 1,
+    'an S3 upload': 1,
+    'a DynamoDB transaction': 1,
+    'a Stripe refund': 1,
+    'a transaction whose COMMIT is cut off': 1,
+    'a transaction whose COMMIT outlasts query_timeout': 1,
+    'a Redis INCR': 1,
+    'a gRPC call': 1,
+    'a batch': 1,
+    'a token refresh': 1,
+    'a logged charge': 1,
+    'a failover': 1,
+    'a workflow’s charge': 1,
+  },
+};
+
+describe.each(Object.entries(EXPECTED))('%s', (script, expected) => {
+  let seen;
+  beforeAll(async () => (seen = await seenBy(script)));
+
+  test.each(Object.keys(expected))('%s', (name) => {
+    expect(seen[name]).toEqual(expected[name]);
+  });
+});
+
+test.each(['pg', 'ioredis', 'grpc-js', 'openai'])(
+  'through a proxy that loses replies, cuts and delays, none of 1,000 writes by %s is applied twice',
+  async (client) => {
+    const seen = await seenBy('chaos.mjs', client);
+    expect(seen).toMatchObject({ appliedTwice: 0, succeededUnapplied: 0, refusedForGood: 0 });
+    expect(seen.succeeded).toBeGreaterThan(700);
+    expect(seen.succeededAfterRefusal).toBeGreaterThan(10);
+    expect(seen.repliesLost).toBeGreaterThan(3);
+  },
+);
