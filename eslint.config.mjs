@@ -10,7 +10,7 @@ const LAYERS = [
   ['observe'],
   ['engine'],
   ['classifiers'],
-  ['overload'],
+  ['guards'],
   ['executor'],
   ['retry-functions', 'retrying', 'failover', 'stream', 'http', 'workflow'],
   ['integrations'],

@@ -13,7 +13,7 @@ import {
   checkCount,
   checkTimeLimit,
   checkWhole,
-  refuse,
+  badInput,
 } from './check';
 import type { AttemptContext } from './engine/attempt-context';
 import { type CallOptions, checkCallOptions } from './engine/call-options';
@@ -41,12 +41,12 @@ import {
   type RetryEvent,
   type SuccessEvent,
 } from './observe/events';
-import type { CircuitBreaker } from './overload/circuit-breaker';
-import { withGate, withRunner } from './overload/guard';
-import type { Hedge } from './overload/hedge';
-import type { PerKey } from './overload/per-key';
-import type { Throttle } from './overload/throttle/throttle';
-import type { RetryBudget } from './overload/retry-budget';
+import type { CircuitBreaker } from './guards/circuit-breaker';
+import { withGate, withRunner } from './guards/guard';
+import type { Hedge } from './guards/hedge';
+import type { PerKey } from './guards/per-key';
+import type { Throttle } from './guards/throttle/throttle';
+import type { RetryBudget } from './guards/retry-budget';
 import {
   type CatchContext,
   DEFAULT_POLICY,
@@ -128,7 +128,7 @@ export class Executor<Fallback = never> {
 
   constructor();
   constructor(settings?: unknown) {
-    if (settings !== undefined) refuse('new Executor', 'no arguments', settings);
+    if (settings !== undefined) badInput('new Executor', 'no arguments', settings);
   }
 
   /** @internal */
@@ -317,7 +317,7 @@ export class Executor<Fallback = never> {
   ): Executor<Fallback>;
   withErrorHandler(...args: [ErrorHandler] | [Matcher, ErrorHandler]): Executor<Fallback> {
     const [matcher = ALL, handler] = args.length === 2 ? args : [ALL, args[0]];
-    if (isErrorClass(handler)) refuse('withErrorHandler', 'a handler', handler);
+    if (isErrorClass(handler)) badInput('withErrorHandler', 'a handler', handler);
     const matches = compileMatcher('withErrorHandler', matcher);
     // Only a handler that names an error may retry one that a classifier has ruled out.
     const find: typeof matches =
@@ -406,6 +406,8 @@ export class Executor<Fallback = never> {
 
   /** The error of every failed attempt, here and in derived executors. Needs `withErrorChannel`. */
   get errorChannel(): ErrorChannel {
-    return this.policy.channel ?? refuse('errorChannel', 'a call of withErrorChannel()', undefined);
+    return (
+      this.policy.channel ?? badInput('errorChannel', 'a call of withErrorChannel()', undefined)
+    );
   }
 }

@@ -1,4 +1,4 @@
-import { checkArray, checkFunction, refuse } from './check';
+import { checkArray, checkFunction, badInput } from './check';
 import { Attempt, type Next } from './engine/attempt';
 import type { AttemptContext } from './engine/attempt-context';
 import type { Call, Runner } from './engine/call';
@@ -183,8 +183,10 @@ function checkKeys(keys: readonly string[]): string[] {
       ? [...keys]
       : checkArray('failover: keys', keys, checkKey);
   const repeated = checked.find((key, index) => checked.indexOf(key) !== index);
-  if (repeated !== undefined) refuse('failover: keys', 'no key twice', repeated);
-  return checked.length ? checked : refuse('failover: keys', 'at least one key', keys, RangeError);
+  if (repeated !== undefined) badInput('failover: keys', 'no key twice', repeated);
+  return checked.length
+    ? checked
+    : badInput('failover: keys', 'at least one key', keys, RangeError);
 }
 
 /**

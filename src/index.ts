@@ -47,15 +47,11 @@ export {
   CircuitBreaker,
   type CircuitBreakerOptions,
   type CircuitState,
-} from './overload/circuit-breaker';
-export { Hedge, type HedgeOptions } from './overload/hedge';
-export { type PerKey, perKey, type PerKeyOptions } from './overload/per-key';
-export {
-  Throttle,
-  type ThrottleOptions,
-  type ThrottleSnapshot,
-} from './overload/throttle/throttle';
-export { RetryBudget, type RetryBudgetOptions } from './overload/retry-budget';
+} from './guards/circuit-breaker';
+export { Hedge, type HedgeOptions } from './guards/hedge';
+export { type PerKey, perKey, type PerKeyOptions } from './guards/per-key';
+export { Throttle, type ThrottleOptions, type ThrottleSnapshot } from './guards/throttle/throttle';
+export { RetryBudget, type RetryBudgetOptions } from './guards/retry-budget';
 
 export type { StreamSource } from './stream/cursor';
 export { retryStream } from './stream/retry-stream';

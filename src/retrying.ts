@@ -1,4 +1,4 @@
-import { checkHas, checkOperation, refuse } from './check';
+import { checkHas, checkOperation, badInput } from './check';
 import type { Executor } from './executor';
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- any method fits, and keeps its type
@@ -52,7 +52,7 @@ export function retrying(executor: Executor): RetryingDecorator {
     const isStandard = typeof context === 'object';
     const method: unknown = isStandard ? context.kind === 'method' && target : descriptor?.value;
     if (typeof method !== 'function')
-      refuse('retrying', 'a method', isStandard ? context.name : context);
+      badInput('retrying', 'a method', isStandard ? context.name : context);
     const value = executor.wrap(checkOperation('retrying', method as AsyncMethod));
     copyAnnotations(method, value);
     return isStandard ? value : { ...descriptor, value };

@@ -1,4 +1,4 @@
-import { checkArray, checkFinite, checkPositive, refuse } from '../check';
+import { checkArray, checkFinite, checkPositive, badInput } from '../check';
 import { Backoff, type BackoffContext, saturate } from './backoff';
 
 class Formula implements Backoff {
@@ -88,6 +88,6 @@ export function decorrelatedJitterBackoff(base: number, cap: number): Backoff {
 /** Waits the given delays in order, and then repeats the last: a, b, c, c, c. */
 export function sequenceBackoff(delays: readonly number[]): Backoff {
   const sequence = checkArray('sequenceBackoff: delays', delays, checkFinite);
-  const last = sequence.at(-1) ?? refuse('sequenceBackoff', 'at least one delay', [], RangeError);
+  const last = sequence.at(-1) ?? badInput('sequenceBackoff', 'at least one delay', [], RangeError);
   return new Formula(({ retryCount }) => sequence[retryCount - 1] ?? last);
 }

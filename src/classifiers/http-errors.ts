@@ -1,4 +1,4 @@
-import { ownCategoryOf } from '../errors/category';
+import { ownCategoryOf } from '../errors/kind';
 import type { Classification } from '../errors/classifier';
 import { field, fieldAt, linksOf, quietly } from '../errors/links';
 import { TIMEOUT } from '../errors/states';

@@ -1,9 +1,4 @@
-import {
-  CANCELLED as ABORTED,
-  categoryOf,
-  ownCategoryOf,
-  readsAsNetwork,
-} from '../errors/category';
+import { CANCELLED as ABORTED, categoryOf, ownCategoryOf, readsAsNetwork } from '../errors/kind';
 import type { Classification } from '../errors/classifier';
 import { causeOf, codeOf, field, linksOf, membersOf, nameOf } from '../errors/links';
 import { TIMEOUT } from '../errors/states';

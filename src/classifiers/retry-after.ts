@@ -1,5 +1,5 @@
 import { saturate } from '../backoff/backoff';
-import { refuseNumber } from '../check';
+import { badNumber } from '../check';
 import { headerIn } from './reply';
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
@@ -54,7 +54,7 @@ export function parseRetryAfter(
   now: number | Date = Date.now(),
 ): number | undefined {
   const from = now?.valueOf();
-  if (!Number.isFinite(from)) refuseNumber('parseRetryAfter: now', 'a time', now);
+  if (!Number.isFinite(from)) badNumber('parseRetryAfter: now', 'a time', now);
   const text = String(value).trim();
   const seconds = parseDecimal(text);
   if (seconds !== undefined) return saturate(Math.round(seconds * 1000));

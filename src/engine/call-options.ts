@@ -1,4 +1,4 @@
-import { checkOptions, refuse } from '../check';
+import { checkOptions, badInput } from '../check';
 
 /** The option that ends a piece of work early. */
 export interface SignalOption {
@@ -19,13 +19,13 @@ export const CALL_KEYS = ['key', 'meta', 'signal'];
 const NO_OPTIONS: CallOptions = {};
 
 export function checkKey(setting: string, key: string): string {
-  return typeof key === 'string' ? key : refuse(setting, 'a string', key);
+  return typeof key === 'string' ? key : badInput(setting, 'a string', key);
 }
 
 function checkEach(setting: string, options: CallOptions, known: readonly string[]): CallOptions {
   const { signal, key } = checkOptions(setting, options, known);
   if (signal !== undefined && signal !== null && typeof signal.addEventListener !== 'function') {
-    refuse(`${setting}.signal`, 'an AbortSignal', signal);
+    badInput(`${setting}.signal`, 'an AbortSignal', signal);
   }
   if (key !== undefined && typeof key !== 'string') checkKey(`${setting}.key`, key);
   return options;

@@ -1,7 +1,7 @@
 import { saturate } from '../backoff/backoff';
 import type { LastingDraw } from '../backoff/modifiers';
-import { refuse } from '../check';
-import { isOrdinary } from '../errors/category';
+import { badInput } from '../check';
+import { isOrdinary } from '../errors/kind';
 import { type Failure, isFinal } from '../errors/failure';
 import { findRoute } from '../errors/matcher';
 import { RUNTIME } from '../errors/states';
@@ -105,7 +105,7 @@ export function delayIn(answer: HandlerAnswer, proposed: number): number | null 
     answer === 'retry' ? proposed : (Object(answer) as { retryAfter: number }).retryAfter;
   return Number.isFinite(asked) && asked >= 0
     ? asked
-    : refuse('withErrorHandler', "'retry', 'stop' or { retryAfter }", answer);
+    : badInput('withErrorHandler', "'retry', 'stop' or { retryAfter }", answer);
 }
 
 /** How much longer than a server's hint a retry may wait. */

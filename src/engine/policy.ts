@@ -1,7 +1,7 @@
 import { askBackoff, type Backoff } from '../backoff/backoff';
 import type { Shaper } from '../backoff/modifiers';
 import { constant } from '../backoff/strategies';
-import { refuse } from '../check';
+import { badInput } from '../check';
 import type { Classifier } from '../errors/classifier';
 import type { Finder, Route, Thrown } from '../errors/matcher';
 import type { MaybeAsync, Predicate } from '../maybe-async';
@@ -127,19 +127,19 @@ export function isPlain(policy: Policy): boolean {
 /** The policy of what a user hands over as an executor. */
 export function anyPolicyOf(setting: string, executor: { readonly policy: Policy }): Policy {
   const policy = executor?.policy;
-  return policy?.catches ? policy : refuse(setting, 'an Executor', executor);
+  return policy?.catches ? policy : badInput(setting, 'an Executor', executor);
 }
 
 /** The same, for an interface with a fixed result type. */
 export function policyOf(setting: string, executor: { readonly policy: Policy }): Policy {
   const policy = anyPolicyOf(setting, executor);
-  if (policy.catches.length) refuse(setting, 'an Executor with no catch', 'withCatch');
+  if (policy.catches.length) badInput(setting, 'an Executor with no catch', 'withCatch');
   return policy;
 }
 
 /** The same, for streams and jobs, whose attempts cannot overlap and may be repeated after a crash or a cut. */
 export function resumablePolicyOf(setting: string, executor: { readonly policy: Policy }): Policy {
   const policy = policyOf(setting, executor);
-  if (policy.atMostOnce) refuse(setting, 'an Executor that may repeat work', 'withAtMostOnce');
-  return policy.runner ? refuse(setting, 'an Executor that does not hedge', 'withHedge') : policy;
+  if (policy.atMostOnce) badInput(setting, 'an Executor that may repeat work', 'withAtMostOnce');
+  return policy.runner ? badInput(setting, 'an Executor that does not hedge', 'withHedge') : policy;
 }

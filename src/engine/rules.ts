@@ -8,9 +8,9 @@ import {
   checkFinite,
   checkOptions,
   checkCount,
-  refuse,
+  badInput,
 } from '../check';
-import { isOrdinary, ownCategoryOf } from '../errors/category';
+import { isOrdinary, ownCategoryOf } from '../errors/kind';
 import { compileMatcher, isErrorClass, type Matcher } from '../errors/matcher';
 import { ALL, RUNTIME, TASK_FAILED, TIMEOUT } from '../errors/states';
 import type { CompiledRule } from './policy';
@@ -52,7 +52,7 @@ function strategyOf(place: string, rule: Rule): Backoff {
     );
   }
   if ((rule.baseDelay ?? rule.backoffRate) !== undefined) {
-    refuse(place, 'no baseDelay or backoffRate beside backoff', rule);
+    badInput(place, 'no baseDelay or backoffRate beside backoff', rule);
   }
   return checkBackoff(`${place}.backoff`, backoff);
 }
@@ -98,10 +98,14 @@ export function compileRules(place: string, rules: readonly Rule[]): CompiledRul
     const compiled = compileRule(place, rule);
     const matchers = [rule.errorEquals as unknown].flat(Infinity);
     if (matchers.includes(RUNTIME)) {
-      refuse(`${place}.errorEquals`, 'errors that can be retried', RUNTIME);
+      badInput(`${place}.errorEquals`, 'errors that can be retried', RUNTIME);
     }
     if (matchers.every((matcher) => isShadowed(matcher, earlier))) {
-      refuse(`${place}.errorEquals`, 'errors that earlier rules leave reachable', rule.errorEquals);
+      badInput(
+        `${place}.errorEquals`,
+        'errors that earlier rules leave reachable',
+        rule.errorEquals,
+      );
     }
     earlier.push(...matchers);
     return compiled;

@@ -1,5 +1,5 @@
-import { checkBoolean, checkCap, refuse, show } from '../check';
-import { CANCELLED, type Category } from './category';
+import { checkBoolean, checkCap, badInput, show } from '../check';
+import { CANCELLED, type Category } from './kind';
 import { TASK_FAILED, TIMEOUT } from './states';
 
 /**
@@ -34,7 +34,7 @@ export function classify(
   for (const classifier of classifiers) {
     const answer = classifier(error);
     if (!answer) continue;
-    if (!KINDS.includes(answer.kind)) refuse('withClassifier: kind', show(KINDS), answer.kind);
+    if (!KINDS.includes(answer.kind)) badInput('withClassifier: kind', show(KINDS), answer.kind);
     checkCap('withClassifier: retryAfter', answer.retryAfter ?? 0);
     checkBoolean('withClassifier: notApplied', answer.notApplied ?? false);
     return answer;

@@ -1,5 +1,5 @@
 import { show } from '../check';
-import { CANCELLED, categoryOf } from './category';
+import { CANCELLED, categoryOf } from './kind';
 import { field, nameOf, typeOf } from './links';
 import { TASK_FAILED } from './states';
 

@@ -1,5 +1,5 @@
 import type { MaybeAsync } from '../maybe-async';
-import { type Category, categoryOf } from './category';
+import { type Category, categoryOf } from './kind';
 import { categoryFor, type Classifier, classify, type Kind } from './classifier';
 import { causeOf, causesOf, field, linksOf, nameOf } from './links';
 import { isMarker, RETRY_MARK } from './markers';

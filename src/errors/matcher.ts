@@ -1,6 +1,6 @@
-import { checkArray, checkFunction, refuse } from '../check';
+import { checkArray, checkFunction, badInput } from '../check';
 import { isThenable } from '../maybe-async';
-import { isOrdinary, ownCategoryOf } from './category';
+import { isOrdinary, ownCategoryOf } from './kind';
 import { type Failure, linksIn } from './failure';
 import { codeOf, field, nameOf, quietly, typeOf } from './links';
 import { ALL, namesCategory } from './states';
@@ -68,7 +68,7 @@ function byPredicate(predicate: (error: unknown) => unknown): Finder {
   return byLink((link, { error, category }) => {
     const visible = isOrdinary(category) && (link === error || isOrdinary(ownCategoryOf(link)));
     const answer = visible && predicate(link);
-    return isThenable(answer) ? refuse('errorWhere', 'a boolean', 'a promise') : answer;
+    return isThenable(answer) ? badInput('errorWhere', 'a boolean', 'a promise') : answer;
   });
 }
 
@@ -77,7 +77,7 @@ function byString(setting: string, text: string): Finder {
   if (namesCategory(text)) {
     return ({ error, category }) => (category === text ? [error] : undefined);
   }
-  if (!text || text.startsWith('States.')) refuse(setting, 'a name or one of States', text);
+  if (!text || text.startsWith('States.')) badInput(setting, 'a name or one of States', text);
   if (/^\d+$/.test(text)) return byDigits(text);
   return byLink((link) => nameOf(link) === text || codeOf(link) === text || typeOf(link) === text);
 }
@@ -108,7 +108,7 @@ function compileSingle(setting: string, matcher: SingleMatcher): Finder {
   const { where, name, message } = Object(matcher) as Partial<Error & ErrorPredicate>;
   if (typeof where === 'function') return byPredicate(where);
   if (message === undefined) {
-    refuse(setting, 'an error class, an error, a string, a code or errorWhere(…)', matcher);
+    badInput(setting, 'an error class, an error, a string, a code or errorWhere(…)', matcher);
   }
   return byLink((link) => nameOf(link) === name && field(link, 'message') === message);
 }

@@ -7,7 +7,7 @@ import { closeUnread } from '../engine/close-unread';
 import type { Execution } from '../engine/execution';
 import type { GiveUp } from '../engine/outcome';
 import type { Policy } from '../engine/policy';
-import { isOrdinary } from '../errors/category';
+import { isOrdinary } from '../errors/kind';
 import { type Failure, isFinal } from '../errors/failure';
 import { TIMEOUT } from '../errors/states';
 import { isThenable, type MaybeAsync } from '../maybe-async';

@@ -7,8 +7,8 @@ import {
   checkFunction,
   checkOptions,
   checkCount,
-  refuse,
-  refuseNumber,
+  badInput,
+  badNumber,
 } from '../check';
 import { DEFAULT_POLICY, type Policy, policyOf } from '../engine/policy';
 import type { Classifier } from '../errors/classifier';
@@ -116,7 +116,7 @@ function checkStatusCodes(setting: string, codes: readonly number[]): number[] {
   return checkArray(setting, codes, (setting, code) =>
     Number.isInteger(code) && code >= 100 && code <= 599
       ? code
-      : refuseNumber(setting, 'a status from 100 to 599', code),
+      : badNumber(setting, 'a status from 100 to 599', code),
   );
 }
 
@@ -124,7 +124,7 @@ function checkMethods(setting: string, methods: readonly string[]): string[] {
   return checkArray(setting, methods, (setting, method) =>
     typeof method === 'string' && /^[\w-]+$/.test(method)
       ? method.toUpperCase()
-      : refuse(setting, 'an HTTP method', method),
+      : badInput(setting, 'an HTTP method', method),
   );
 }
 
@@ -148,7 +148,7 @@ export function settingsFrom(
   const retryDelay = delay ?? base.retryDelay;
   const exponentialBackoff = doubles ?? base.exponentialBackoff;
   const clash = options.executor && SCHEDULE_KEYS.find((key) => options[key] !== undefined);
-  if (clash) refuse(`${place}.${clash}`, 'nothing beside executor', options[clash]);
+  if (clash) badInput(`${place}.${clash}`, 'nothing beside executor', options[clash]);
 
   const { classifier } = base;
   const { executor } = options;

@@ -1,4 +1,4 @@
-import { refuse } from '../check';
+import { badInput } from '../check';
 import { closeStream } from '../engine/close-unread';
 import { field, quietly } from '../errors/links';
 import { propertiesOf } from './fetch-snapshot';
@@ -89,7 +89,7 @@ export class RequestInput {
   checkMovable(url: string, init: Init | undefined): void {
     if (!init?.dispatcher && hidesDispatcher(this.original)) {
       const expected = 'the same URL, since this runtime hides the dispatcher of a Request';
-      refuse('beforeRetry: request.url', `${expected} (give fetch a URL and an init)`, url);
+      badInput('beforeRetry: request.url', `${expected} (give fetch a URL and an init)`, url);
     }
   }
 

@@ -1,4 +1,4 @@
-import { checkFunction, checkOptions, refuse } from '../check';
+import { checkFunction, checkOptions, badInput } from '../check';
 import { isThenable } from '../maybe-async';
 
 /** Why an execution stopped without a success. */
@@ -74,7 +74,7 @@ export function checkObserver<O extends object>(setting: string, observer: O, kn
   checkOptions(setting, Object.fromEntries(listed), known);
   const present = known.filter((key) => methods[key] !== undefined);
   for (const key of present) checkFunction(`${setting}.${key}`, methods[key]);
-  return present.length ? observer : refuse(setting, `any of ${known.join(', ')}`, observer);
+  return present.length ? observer : badInput(setting, `any of ${known.join(', ')}`, observer);
 }
 
 function report(error: unknown): void {

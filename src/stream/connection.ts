@@ -1,4 +1,4 @@
-import { refuse } from '../check';
+import { badInput } from '../check';
 import { AttemptContext } from '../engine/attempt-context';
 import { closeStream, ignore, type Stream } from '../engine/close-unread';
 import { Scope } from '../engine/scope';
@@ -30,7 +30,7 @@ function iteratorOf<T>(items: Awaited<Items<T>>): AsyncIterator<T> {
   const methods = Object(items) as Partial<AsyncIterable<T> & Iterable<T> & ReadableStream<T>>;
   if (methods.getReader) return readerOf(items as ReadableStream<T>);
   if (!methods[Symbol.asyncIterator] && !methods[Symbol.iterator]) {
-    refuse('retryStream', 'an iterable from open and resume', items);
+    badInput('retryStream', 'an iterable from open and resume', items);
   }
   return methods[Symbol.asyncIterator]?.() ?? awaitEach(items as Iterable<T>);
 }

@@ -7,7 +7,7 @@ import { Execution } from '../engine/execution';
 import { carryOn, firstAttemptOf, runExecution } from '../engine/loop';
 import type { Policy } from '../engine/policy';
 import { Scope } from '../engine/scope';
-import { categoryOf } from '../errors/category';
+import { categoryOf } from '../errors/kind';
 import type { Failure } from '../errors/failure';
 import { TASK_FAILED } from '../errors/states';
 import type { MaybeAsync } from '../maybe-async';

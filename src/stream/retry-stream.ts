@@ -1,4 +1,4 @@
-import { checkFunction, checkOptions, refuse } from '../check';
+import { checkFunction, checkOptions, badInput } from '../check';
 import { type CallOptions, checkCallOptions } from '../engine/call-options';
 import { resumablePolicyOf } from '../engine/policy';
 import type { Executor } from '../executor';
@@ -48,7 +48,7 @@ export function retryStream<T>(
   const policy = resumablePolicyOf('retryStream: executor', executor);
   // Retrying an item for its value would drop it.
   if (policy.resultComparators.length) {
-    refuse('retryStream: executor', 'an Executor that does not poll', 'withResultComparator');
+    badInput('retryStream: executor', 'an Executor that does not poll', 'withResultComparator');
   }
   const { open, resume, ...rest } = Object(source) as Record<string, unknown>;
   checkFunction('retryStream: open', open);

@@ -1,4 +1,4 @@
-import { checkName, checkOptions, refuse } from '../check';
+import { checkName, checkOptions, badInput } from '../check';
 import { toErrorOutput, WORKFLOW_MARK } from '../errors/error-output';
 import { namesCategory } from '../errors/states';
 
@@ -23,7 +23,7 @@ export class WorkflowError extends Error {
     super(message, checkOptions('WorkflowError: options', options, ['cause', 'details']));
     this.type = checkName('WorkflowError: type', type);
     if (type.startsWith('States.') && !namesCategory(type)) {
-      refuse('WorkflowError: type', 'a name or one kind of failure', type);
+      badInput('WorkflowError: type', 'a name or one kind of failure', type);
     }
     this.details = options.details;
     Object.defineProperty(this, WORKFLOW_MARK, { value: true });

@@ -1,4 +1,4 @@
-import { checkArray, checkOperation, checkOptions, checkTimeLimit, refuse } from '../check';
+import { checkArray, checkOperation, checkOptions, checkTimeLimit, badInput } from '../check';
 import type { AttemptContext } from '../engine/attempt-context';
 import type { ErrorOutput } from '../errors/error-output';
 import { compileMatcher, type Matcher } from '../errors/matcher';
@@ -69,11 +69,11 @@ const STEP_KEYS = ['name', 'run', 'store', 'timeout', 'retry', 'catch', 'next'];
 function keyFor(setting: string, store: string | undefined): string | undefined {
   if (store === undefined || store === '') return undefined;
   const key = typeof store === 'string' && /^(?:state\.)?([^.]+)$/.exec(store)?.[1];
-  return key && key !== '__proto__' ? key : refuse(setting, "'x' or 'state.x'", store);
+  return key && key !== '__proto__' ? key : badInput(setting, "'x' or 'state.x'", store);
 }
 
 function checkTarget(setting: string, next: string, names: ReadonlySet<string>): string {
-  return names.has(next) ? next : refuse(setting, 'the name of a step', next);
+  return names.has(next) ? next : badInput(setting, 'the name of a step', next);
 }
 
 /** Rules and matchers are checked here first, so that a message can say where they stand. */

@@ -1,4 +1,4 @@
-import { checkArray, checkName, checkOptions, checkWhole, refuse } from '../check';
+import { checkArray, checkName, checkOptions, checkWhole, badInput } from '../check';
 import { reasonOf } from '../engine/abort-watch';
 import { checkCallOptions, type SignalOption } from '../engine/call-options';
 import { toErrorOutput } from '../errors/error-output';
@@ -73,7 +73,7 @@ export class Workflow<State extends object = Record<string, Thrown>> {
     const names = new Set<string>();
     checkArray('Workflow: steps', steps, (place, step) => {
       const name = checkName(`${place}.name`, step?.name);
-      if (names.has(name)) refuse(`${place}.name`, 'a name that no other step has', name);
+      if (names.has(name)) badInput(`${place}.name`, 'a name that no other step has', name);
       names.add(name);
     });
 
@@ -81,7 +81,7 @@ export class Workflow<State extends object = Record<string, Thrown>> {
     const compiled = checkArray('Workflow: steps', steps, (place, step) =>
       compileStep<State>(place, step, names, executor),
     );
-    this.#first = compiled[0] ?? refuse('Workflow: steps', 'at least one step', steps);
+    this.#first = compiled[0] ?? badInput('Workflow: steps', 'at least one step', steps);
     this.#steps = new Map(compiled.map((step) => [step.name, step]));
     this.#maxSteps = checkWhole('Workflow: maxSteps', maxSteps, 1);
     this.#observers = observer ? [observer] : [];
@@ -93,7 +93,7 @@ export class Workflow<State extends object = Record<string, Thrown>> {
    */
   run(initial: State = {} as State, options?: SignalOption): Promise<WorkflowResult<State>> {
     if (typeof initial !== 'object' || !initial || Array.isArray(initial)) {
-      refuse('run', 'an object as the state', initial);
+      badInput('run', 'an object as the state', initial);
     }
     const { signal } = checkCallOptions('run: options', options, ['signal']);
     return this.#route(copyState(initial), { signal });
@@ -116,7 +116,7 @@ export class Workflow<State extends object = Record<string, Thrown>> {
         const result = await executor.execute((context) => run(state, context), options);
         const next = this.#apply(step, result, state);
         if (next === undefined) return { state, path };
-        step = this.#steps.get(next) ?? refuse('next', 'the name of a step', next);
+        step = this.#steps.get(next) ?? badInput('next', 'the name of a step', next);
       }
     } catch (error) {
       if (signal?.aborted && error === reasonOf(signal)) throw error;

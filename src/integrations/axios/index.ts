@@ -4,7 +4,7 @@ import axios, {
   type CreateAxiosDefaults,
   type InternalAxiosRequestConfig,
 } from 'axios';
-import { refuse } from '../../check';
+import { badInput } from '../../check';
 import { httpErrors } from '../../classifiers/http-errors';
 import {
   CLIENT_KEYS,
@@ -65,7 +65,7 @@ function attach(
  * @example const detach = attachRetry(api, { maxRetries: 5 });
  */
 export function attachRetry(instance: AxiosInstance, options: AxiosRetryOptions = {}): () => void {
-  if (!instance?.interceptors) refuse('attachRetry', 'an axios instance', instance);
+  if (!instance?.interceptors) badInput('attachRetry', 'an axios instance', instance);
   return attach(
     instance,
     clientSettings('attachRetry: options', options, DEFAULT_SETTINGS),
@@ -83,9 +83,9 @@ export function createRetryableAxiosInstance(
   options: AxiosRetryOptions = {},
 ): AxiosInstance {
   const place = 'createRetryableAxiosInstance';
-  if (typeof config !== 'object') refuse(`${place}: config`, 'an object', config);
+  if (typeof config !== 'object') badInput(`${place}: config`, 'an object', config);
   const misplaced = CLIENT_KEYS.find((key) => key in Object(config));
-  if (misplaced) refuse(`${place}: config`, 'retry options in the second argument', misplaced);
+  if (misplaced) badInput(`${place}: config`, 'retry options in the second argument', misplaced);
 
   const instance = axios.create(config);
   attach(

@@ -6,7 +6,7 @@ import {
   checkOptions,
   checkPositive,
   checkWhole,
-  refuseNumber,
+  badNumber,
 } from '../check';
 import type { Applicant, Gate, Permit } from '../engine/gate';
 import { type Refusal, refusal } from '../engine/outcome';
@@ -88,7 +88,7 @@ export class CircuitBreaker {
     this.#window = new Uint8Array(checkWhole('CircuitBreaker: window', window, 1));
     this.#minimumCalls = checkWhole('CircuitBreaker: minimumCalls', minimumCalls, 1);
     if (minimumCalls > window) {
-      refuseNumber('CircuitBreaker: minimumCalls', `at most window (${window})`, minimumCalls);
+      badNumber('CircuitBreaker: minimumCalls', `at most window (${window})`, minimumCalls);
     }
     this.#backoff =
       typeof resetAfter === 'object'

@@ -4,7 +4,7 @@ import {
   checkCount,
   checkOptions,
   checkPositive,
-  refuse,
+  badInput,
 } from '../../check';
 import { Alarm } from '../../engine/alarm';
 import type { AnyAttempt, Applicant, Gate, Permit } from '../../engine/gate';
@@ -75,7 +75,7 @@ export class Throttle {
       learn: checkBoolean('Throttle: learn', learn),
     };
     if (options.per !== undefined && options.rate === undefined)
-      refuse('Throttle: per', 'a rate beside it', per);
+      badInput('Throttle: per', 'a rate beside it', per);
     this.#capacity = new Capacity(caps, () => this.#line.size && this.#dispatch());
     this.#per = per;
     this.#maxQueue = checkCount('Throttle: maxQueue', maxQueue);

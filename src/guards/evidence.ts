@@ -2,7 +2,7 @@ import { replyOf } from '../classifiers/reply';
 import { judge } from '../engine/decision';
 import type { AnyAttempt } from '../engine/gate';
 import type { Outcome } from '../engine/outcome';
-import { isOrdinary } from '../errors/category';
+import { isOrdinary } from '../errors/kind';
 import { type Failure } from '../errors/failure';
 import { isThenable, type MaybeAsync } from '../maybe-async';
 import { THROTTLE_RANK } from './guard';

@@ -1,4 +1,4 @@
-import { checkFunction, checkOptions, checkWhole, refuse } from '../check';
+import { checkFunction, checkOptions, checkWhole, badInput } from '../check';
 import type { Runner } from '../engine/call';
 import { checkKey } from '../engine/call-options';
 import type { Gate, Permit } from '../engine/gate';
@@ -50,10 +50,10 @@ export class PerKey<G> {
   /** @internal */
   partAs(role: string, setting: string): Part {
     const entryFor = (key: string | undefined): Entry<G> =>
-      this.#use(key ?? refuse(`${setting}: perKey`, 'a call with a key', key));
+      this.#use(key ?? badInput(`${setting}: perKey`, 'a call with a key', key));
     const partOf = <P extends Part>({ guard }: Entry<G>): P =>
       (guard.partAs(role) as P | undefined) ??
-      refuse(`${setting}: perKey`, `a ${role}`, guard.constructor.name);
+      badInput(`${setting}: perKey`, `a ${role}`, guard.constructor.name);
 
     const rank = RANKS[role];
     if (rank === undefined) {
@@ -88,7 +88,11 @@ export class PerKey<G> {
 
     const guard = this.#create(key) as G & Guard;
     if (typeof guard?.isHoldingBack !== 'function') {
-      refuse('perKey', 'a RetryBudget, CircuitBreaker, Throttle or Hedge from its function', guard);
+      badInput(
+        'perKey',
+        'a RetryBudget, CircuitBreaker, Throttle or Hedge from its function',
+        guard,
+      );
     }
     this.#makeRoom();
     return this.#add({ key, guard, permits: 0 });

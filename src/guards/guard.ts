@@ -1,4 +1,4 @@
-import { refuse } from '../check';
+import { badInput } from '../check';
 import type { Runner } from '../engine/call';
 import type { Gate } from '../engine/gate';
 import type { Policy } from '../engine/policy';
@@ -22,7 +22,7 @@ export interface Guard {
 
 function partOf(setting: string, guard: unknown, role: string): Part {
   const part = (guard as Partial<Guard> | undefined)?.partAs?.(role, setting);
-  return part ?? refuse(setting, `a ${role}`, guard);
+  return part ?? badInput(setting, `a ${role}`, guard);
 }
 
 /** The change to a policy that adds a guard's gate, in place of any other of its rank. */
