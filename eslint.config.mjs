@@ -2,6 +2,7 @@ import js from '@eslint/js';
 import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
+import { noImportCycle } from './tools/no-import-cycle.mjs';
 
 /** From the bottom up. Each layer may import its own files and the layers before it. */
 const LAYERS = [
@@ -46,5 +47,10 @@ export default defineConfig(
     },
   },
   oneWayImports,
+  {
+    files: ['src/**'],
+    plugins: { local: { rules: { noImportCycle } } },
+    rules: { 'local/noImportCycle': 'error' },
+  },
   { files: ['__tests__/**'], languageOptions: { globals: globals.jest } },
 );

@@ -32,6 +32,11 @@ export default {
       displayName: 'unwatched',
       testMatch: usingPlay.map((path) => `<rootDir>/__tests__/${path}`),
       globals: { UNWATCHED: true },
+      // This pass also tries the built package, in which internal names are shortened.
+      moduleNameMapper: {
+        '^retry-executor$': '<rootDir>/dist/index.cjs',
+        '^retry-executor/(.+)$': '<rootDir>/dist/$1.cjs',
+      },
     },
   ],
 };

@@ -2,6 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { nodeResolve } from '@rollup/plugin-node-resolve';
 import typescript from '@rollup/plugin-typescript';
 import { dts } from 'rollup-plugin-dts';
+import { shortNames } from './tools/short-names.mjs';
 
 const input = {
   index: 'src/index.ts',
@@ -45,7 +46,12 @@ export default [
     input,
     external,
     output: [output('es', 'mjs'), output('cjs', 'cjs')],
-    plugins: [nodeResolve(), typescript({ noEmitOnError: true, outDir: 'dist' }), inlinedLicence],
+    plugins: [
+      nodeResolve(),
+      typescript({ noEmitOnError: true, outDir: 'dist' }),
+      shortNames(),
+      inlinedLicence,
+    ],
   },
   {
     input,

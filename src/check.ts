@@ -8,6 +8,9 @@ export function show(value: unknown): string {
   }
 }
 
+/** A mistake in a call that only a guard can notice. It is thrown from the call, and is no fault. */
+export class UsageError extends TypeError {}
+
 /** Throws the one kind of message that every bad setting gets. */
 export function badInput(
   setting: string,

@@ -16,20 +16,17 @@ import {
   badInput,
 } from './check';
 import type { AttemptContext } from './engine/attempt-context';
-import { type CallOptions, checkCallOptions } from './engine/call-options';
-import { FunctionCall, type Operation } from './engine/function-call';
+import { type CallOptions, checkCallOptions, NO_OPTIONS } from './engine/call-options';
+import type { Operation } from './engine/call';
+import { Cutoff } from './engine/cutoff';
+import { FunctionCall } from './engine/function-call';
+import { compileHandler, type HandlerAnswer, type HandlerContext } from './engine/handlers';
+import { pollWhile } from './engine/polling';
 import { run } from './engine/loop';
 import { previewDelays } from './engine/preview';
 import { type Settled, SettledCall } from './engine/settled-call';
 import type { Classifier } from './errors/classifier';
-import { isFinal } from './errors/failure';
-import {
-  compileMatcher,
-  isErrorClass,
-  type Matched,
-  type Matcher,
-  type Thrown,
-} from './errors/matcher';
+import { compileMatcher, type Matched, type Matcher, type Thrown } from './errors/matcher';
 import { ALL } from './errors/states';
 import type { MaybeAsync } from './maybe-async';
 import { ErrorChannel } from './observe/error-channel';
@@ -42,19 +39,13 @@ import {
   type SuccessEvent,
 } from './observe/events';
 import type { CircuitBreaker } from './guards/circuit-breaker';
-import { withGate, withRunner } from './guards/guard';
+import type { Guard } from './guards/guard';
+import type { GuardName } from './guards/gate';
 import type { Hedge } from './guards/hedge';
 import type { PerKey } from './guards/per-key';
 import type { Throttle } from './guards/throttle/throttle';
 import type { RetryBudget } from './guards/retry-budget';
-import {
-  type CatchContext,
-  DEFAULT_POLICY,
-  type HandlerAnswer,
-  type HandlerContext,
-  isPlain,
-  type Policy,
-} from './engine/policy';
+import { type CatchContext, DEFAULT_POLICY, isPlain, type Policy } from './engine/policy';
 import { compileRules, type Rule } from './engine/rules';
 
 /** Says whether to retry an error. It may be async, to refresh a token for instance. */
@@ -72,14 +63,7 @@ export interface RulesOptions {
   readonly match?: 'first-error' | 'each-error' | undefined;
 }
 
-type ListKey =
-  | 'classifiers'
-  | 'handlers'
-  | 'filters'
-  | 'comparators'
-  | 'resultComparators'
-  | 'catches'
-  | 'observers';
+type ListKey = 'classifiers' | 'handlers' | 'filters' | 'comparators' | 'catches' | 'observers';
 
 function derive<F>(from: Executor<unknown>, change: Partial<Policy>): Executor<F> {
   const policy = { ...from.policy, ...change };
@@ -100,6 +84,16 @@ function append<F, K extends ListKey>(
   item: Policy[K][number],
 ): Executor<F> {
   return derive(from, { [key]: [...from.policy[key], item] });
+}
+
+function guard<F>(
+  from: Executor<F>,
+  setting: string,
+  given: unknown,
+  name: GuardName,
+): Executor<F> {
+  const change = (given as Partial<Guard> | undefined)?.addTo?.(from.policy, name);
+  return derive(from, change ?? badInput(setting, `a ${name}`, given));
 }
 
 function adjust<F>(from: Executor<F>, adjustment: modifiers.Adjustment): Executor<F> {
@@ -165,9 +159,12 @@ export class Executor<Fallback = never> {
     fn: (this: This, ...args: Args) => T,
   ): (this: This, ...args: Args) => Promise<Awaited<T> | Fallback> {
     checkOperation('wrap', fn);
-    const execute = (operation: () => T): Promise<Awaited<T> | Fallback> => this.execute(operation);
+    // eslint-disable-next-line @typescript-eslint/no-this-alias -- `wrapped` has a `this` of its own
+    const executor = this;
     function wrapped(this: This, ...args: Args): Promise<Awaited<T> | Fallback> {
-      return execute(() => fn.apply(this, args));
+      // Unlike a closure, a bound function takes no frame of a stack trace.
+      const operation = Reflect.apply.bind(undefined, fn, this, args) as Operation<Awaited<T>>;
+      return run(new FunctionCall(executor, operation, NO_OPTIONS), isPlain(executor.base));
     }
     return Object.defineProperty(wrapped, 'name', { value: fn.name });
   }
@@ -189,12 +186,12 @@ export class Executor<Fallback = never> {
 
   /** Fails an attempt with `TimeoutError` after `ms`, and aborts its signal. */
   withTimeout(ms: number): Executor<Fallback> {
-    return derive(this, { timeout: checkTimeLimit('withTimeout', ms) });
+    return derive(this, { timeout: checkTimeLimit('withTimeout', ms), Cutoff });
   }
 
   /** Ends the whole execution after `ms`, with a `TimeoutError` whose `cause` is the last error. */
   withDeadline(ms: number): Executor<Fallback> {
-    return derive(this, { deadline: checkTimeLimit('withDeadline', ms) });
+    return derive(this, { deadline: checkTimeLimit('withDeadline', ms), Cutoff });
   }
 
   /** Lets the process exit during a wait. */
@@ -299,7 +296,8 @@ export class Executor<Fallback = never> {
 
   /** Polls: retries while `predicate` is true of the result, then throws `UnexpectedResultError`. */
   withResultComparator(predicate: (result: Thrown) => unknown): Executor<Fallback> {
-    return append(this, 'resultComparators', checkFunction('withResultComparator', predicate));
+    checkFunction('withResultComparator', predicate);
+    return derive(this, { poll: pollWhile(this.policy.poll, predicate) });
   }
 
   /**
@@ -317,12 +315,7 @@ export class Executor<Fallback = never> {
   ): Executor<Fallback>;
   withErrorHandler(...args: [ErrorHandler] | [Matcher, ErrorHandler]): Executor<Fallback> {
     const [matcher = ALL, handler] = args.length === 2 ? args : [ALL, args[0]];
-    if (isErrorClass(handler)) badInput('withErrorHandler', 'a handler', handler);
-    const matches = compileMatcher('withErrorHandler', matcher);
-    // Only a handler that names an error may retry one that a classifier has ruled out.
-    const find: typeof matches =
-      matcher === ALL ? (failure) => (isFinal(failure) ? undefined : matches(failure)) : matches;
-    return append(this, 'handlers', { find, handle: checkFunction('withErrorHandler', handler) });
+    return append(this, 'handlers', compileHandler(matcher, handler));
   }
 
   /**
@@ -354,22 +347,22 @@ export class Executor<Fallback = never> {
 
   /** Retries only while the budget, which executors can share, allows it. */
   withBudget(budget: RetryBudget | PerKey<RetryBudget>): Executor<Fallback> {
-    return derive(this, withGate(this.policy, 'withBudget', budget, 'RetryBudget'));
+    return guard(this, 'withBudget', budget, 'RetryBudget');
   }
 
   /** Rejects with `CircuitOpenError`, and runs nothing, while the breaker is open. */
   withCircuitBreaker(breaker: CircuitBreaker | PerKey<CircuitBreaker>): Executor<Fallback> {
-    return derive(this, withGate(this.policy, 'withCircuitBreaker', breaker, 'CircuitBreaker'));
+    return guard(this, 'withCircuitBreaker', breaker, 'CircuitBreaker');
   }
 
-  /** Queues attempts in front of one service, and starts them no faster than it can take them. */
+  /** Queues attempts, and starts them no faster than the service can take them. Throttles add up. */
   withThrottle(throttle: Throttle | PerKey<Throttle>): Executor<Fallback> {
-    return derive(this, withGate(this.policy, 'withThrottle', throttle, 'Throttle'));
+    return guard(this, 'withThrottle', throttle, 'Throttle');
   }
 
   /** Starts a second copy of an attempt that is slow, and takes the first to succeed. */
   withHedge(hedge: Hedge | PerKey<Hedge>): Executor<Fallback> {
-    return derive(this, withRunner('withHedge', hedge, 'Hedge'));
+    return guard(this, 'withHedge', hedge, 'Hedge');
   }
 
   /** Labels this executor's events. */

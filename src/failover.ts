@@ -1,17 +1,21 @@
-import { checkArray, checkFunction, badInput } from './check';
-import { Attempt, type Next } from './engine/attempt';
+import { badInput, checkArray, checkFunction } from './check';
+import { Attempt } from './engine/attempt';
 import type { AttemptContext } from './engine/attempt-context';
-import type { Call, Runner } from './engine/call';
+import type { Call, Operation } from './engine/call';
 import { type CallOptions, checkCallOptions, checkKey } from './engine/call-options';
 import { fitInTime } from './engine/decision';
+import type { Execution } from './engine/execution';
 import { FunctionCall } from './engine/function-call';
-import type { Gate } from './engine/gate';
 import { run } from './engine/loop';
 import { type Outcome, type Stop, stop } from './engine/outcome';
 import { anyPolicyOf, type Policy } from './engine/policy';
-import { askHandler, ifRetryable, obstacleTo } from './engine/step';
+import type { Review } from './engine/review';
+import type { Next, Runner } from './engine/runner';
 import type { Failure } from './errors/failure';
+import { quietly } from './errors/links';
 import type { Executor } from './executor';
+import { OPEN, type Outlook } from './guards/gate';
+import { gatesOf, outlookOf, requestOf } from './guards/gate-chain';
 import { andThen, type MaybeAsync } from './maybe-async';
 
 /** The options of `failover`. */
@@ -21,7 +25,7 @@ export type FailoverOptions = Omit<CallOptions, 'key'>;
 const TIMER_SLACK = 2;
 
 /** The call to one key. */
-class Route<T> implements Call<T> {
+class KeyCall<T> implements Call<T> {
   readonly policy: Policy;
   readonly signal: AbortSignal | undefined;
   readonly meta: unknown;
@@ -33,27 +37,18 @@ class Route<T> implements Call<T> {
   private freeAt = 0;
 
   constructor(
-    private readonly whole: FailoverCall<T>,
+    whole: Call<T>,
     readonly key: string,
-    private readonly operation: (key: string, context: AttemptContext) => MaybeAsync<T>,
+    readonly send: Operation<T>,
   ) {
     this.policy = whole.policy;
     this.signal = whole.signal;
     this.meta = whole.meta;
   }
 
-  send(context: AttemptContext): MaybeAsync<T> {
-    const { operation } = this;
+  onFailure({ hint, markedDelay, marked, classification }: Failure): void {
     this.tried = true;
-    return operation(this.key, context);
-  }
-
-  alternative(): Call<T> | undefined {
-    return this.whole.nextRoute();
-  }
-
-  onFailure({ hint, markedDelay, tryElsewhere }: Failure): void {
-    this.rejected = tryElsewhere;
+    this.rejected = !!classification.tryElsewhere && marked === undefined;
     this.holdFor(Math.max(hint, markedDelay));
   }
 
@@ -66,119 +61,133 @@ class Route<T> implements Call<T> {
     return left > TIMER_SLACK ? Math.round(left) : 0;
   }
 
-  closedFor(): number {
-    return Math.max(
-      this.hintLeft(),
-      this.longest((gate) => gate.closedFor?.(this)),
-    );
-  }
-
-  backlog(): number {
-    return this.longest((gate) => gate.backlogFor?.(this));
-  }
-
-  /** A gate that all keys share is no reason to prefer one. */
-  private longest(ask: (gate: Gate) => number | undefined): number {
-    return this.policy.gates.reduce(
-      (most, gate) => Math.max(most, (gate.keyed && ask(gate)) || 0),
-      0,
-    );
+  /** A gate that all keys share is no reason to prefer one. A gate that breaks will do so when asked. */
+  outlook(execution: Execution<T>): Outlook {
+    const gates = gatesOf(this.policy).filter(({ keyed }) => keyed);
+    const outlook =
+      (gates.length && quietly(() => outlookOf(gates, requestOf(execution, this, true)))) || OPEN;
+    const hint = this.hintLeft();
+    return hint > outlook.closedFor ? { ...outlook, closedFor: hint } : outlook;
   }
 }
 
-function least<T>(routes: Route<T>[], measure: (route: Route<T>) => number): Route<T> | undefined {
-  const measures = routes.map(measure);
-  return routes[measures.indexOf(Math.min(...measures))];
+function least<E>(items: E[], measure: (item: E) => number): E | undefined {
+  const measures = items.map(measure);
+  return items[measures.indexOf(Math.min(...measures))];
 }
 
 /** Each of its attempts is a round of the keys. */
-class FailoverCall<T> extends FunctionCall<T> implements Runner {
+class FailoverCall<T> extends FunctionCall<T> {
   /** The key that the next round will start at, whose gates are asked for the retry. */
   declare key: string | undefined;
-  readonly runner: Runner = this;
-  routes: Route<T>[] = [];
+  private keys: KeyCall<T>[];
 
-  /** The first key that is free and has not had its turn, or else the one with the least backlog. */
-  nextRoute(): Route<T> | undefined {
-    const isOpen = (route: Route<T>): boolean => !route.tried && !route.closedFor();
-    return (
-      this.routes.find((route) => isOpen(route) && !route.backlog()) ??
-      least(this.routes.filter(isOpen), (route) => route.backlog())
-    );
+  constructor(
+    private readonly original: Policy,
+    keys: string[],
+    operation: (key: string, context: AttemptContext) => MaybeAsync<T>,
+    options: FailoverOptions,
+  ) {
+    const sendTo = (key: string): Operation<T> => operation.bind(undefined, key);
+    super({ policy: inRounds(original) }, sendTo(keys[0] as string), options);
+    this.key = keys[0];
+    this.keys = keys.map((key) => new KeyCall(this, key, sendTo(key)));
   }
 
-  run<U, R>(round: Attempt<U>, next: Next<U, R>): MaybeAsync<R> {
-    return (this as unknown as FailoverCall<U>).startRound(round, next);
-  }
-
-  private startRound<R>(round: Attempt<T>, next: Next<T, R>): MaybeAsync<R> {
+  startRound<R>(round: Attempt<T>, next: Next<Attempt<T>, R>): MaybeAsync<R> {
     const { execution } = round;
-    const usable = this.routes.filter(({ rejected }) => !rejected);
-    if (usable.length) this.routes = usable;
-    for (const route of this.routes) route.tried = false;
-    const route = this.nextRoute() ?? this.soonest();
-    const hint = route.hintLeft();
-    if (!hint) return this.tryRoute(route, round, next);
+    for (const key of this.keys) key.tried = false;
+    const key = this.nextKey(execution) ?? this.soonest(execution);
+    const hint = key.hintLeft();
+    if (!hint) return this.tryKey(key, round, next);
 
     // The key that the delay was chosen for has closed since.
     const wait = fitInTime(this.policy, hint, { hint: 0, markedDelay: 0 }, execution.elapsed());
-    if (wait === null) return next(round.end(stop('out-of-time', execution.lastError)));
-    return execution.sleep(wait).then(() => {
-      execution.wakeUp();
-      return this.tryRoute(route, round, next);
-    });
+    if (wait === null) return next(round.end(stop('out-of-time', execution.lastError, 'hint')));
+    return execution.sleep(wait).then(() => this.tryKey(key, round, next));
   }
 
-  private tryRoute<R>(
-    route: Route<T>,
+  /** `failed` is the failure that the round would end with so far. */
+  private tryKey<R>(
+    key: KeyCall<T>,
     round: Attempt<T>,
-    next: Next<T, R>,
+    next: Next<Attempt<T>, R>,
     failed?: Attempt<T>,
   ): MaybeAsync<R> {
     const { execution, number } = round;
-    const attempt = new Attempt(execution, route, number);
+    const attempt = new Attempt(execution, key, number);
+    key.tried = true;
     const onEnd = (ended: Attempt<T>): MaybeAsync<R> => {
-      const outcome = ended.outcome as Outcome<T>;
-      if (outcome.type === 'done' || outcome.type === 'stop') return next(ended);
-      route.tried = true;
-      const lastFailed = outcome.type === 'failed' ? ended : failed;
-      const following = this.nextRoute();
-      if (!following) return next(lastFailed ? this.endRound(lastFailed) : ended);
-      if (outcome.type === 'refused') return this.tryRoute(following, round, next, failed);
-
-      return andThen(mayMoveOn(ended, outcome), (end) => {
-        ended.reportDecided();
-        return end ? next(round.end(end)) : this.tryRoute(following, round, next, ended);
-      });
+      const { type } = ended.outcome as Outcome<T>;
+      if (type === 'done' || type === 'stop') return next(ended);
+      const { review } = ended;
+      const { rejected } = ended.call as KeyCall<T>;
+      // One key's "no access" must not end a call that another key could still serve.
+      const standing = review && !(rejected && failed) ? ended : failed;
+      const following = this.nextKey(execution);
+      if (!following) {
+        const obstacle = review && standing !== ended ? review.obstacle() : undefined;
+        if (obstacle) return next(round.end(obstacle));
+        return standing ? this.endRound(standing, next) : next(ended);
+      }
+      return andThen(review && mayMoveOn(review, ended.call as KeyCall<T>), (end) =>
+        end ? next(round.end(end)) : this.tryKey(following, round, next, standing),
+      );
     };
-    const { runner } = this.policy;
-    return runner ? runner.run(attempt, onEnd) : attempt.run(onEnd);
+    return this.original.runner.run(attempt, onEnd, () => attempt.copy(this.nextKey(execution)));
   }
 
   /** The retry waits for the key that is free soonest, and not for the one that failed last. */
-  private endRound(failed: Attempt<T>): Attempt<T> {
-    const soonest = this.soonest();
+  private endRound<R>(failed: Attempt<T>, next: Next<Attempt<T>, R>): MaybeAsync<R> {
+    const usable = this.keys.filter(({ rejected }) => !rejected);
+    if (usable.length) this.keys = usable;
+    const soonest = this.soonest(failed.execution);
     this.key = soonest.key;
-    Object.assign(failed.outcome as Failure, { hint: soonest.hintLeft(), markedDelay: 0 });
-    return failed;
+    return next(failed, { hint: soonest.hintLeft(), markedDelay: 0 });
   }
 
-  private soonest(): Route<T> {
-    return least(this.routes, (route) => route.closedFor()) as Route<T>;
+  /** The first key that is free and has not had its turn, or else the one with the least backlog. */
+  private nextKey(execution: Execution<T>): KeyCall<T> | undefined {
+    const open: [KeyCall<T>, number][] = [];
+    for (const key of this.keys) {
+      if (key.tried) continue;
+      const { closedFor, backlog } = key.outlook(execution);
+      if (!closedFor && !backlog) return key;
+      if (!closedFor) open.push([key, backlog]);
+    }
+    return least(open, ([, backlog]) => backlog)?.[0];
+  }
+
+  private soonest(execution: Execution<T>): KeyCall<T> {
+    return least(this.keys, (key) => key.outlook(execution).closedFor) as KeyCall<T>;
   }
 }
 
 /** Gives a `Stop` unless the failure could be retried. A handler's `retryAfter` holds its key back. */
-function mayMoveOn<T>(attempt: Attempt<T>, failure: Failure): MaybeAsync<Stop | undefined> {
-  if (failure.tryElsewhere && failure.marked === undefined) return obstacleTo(attempt, failure);
-  const hold = (delay: number): undefined => void (attempt.call as Route<T>).holdFor(delay);
-  return ifRetryable(attempt, failure, (verdict) =>
-    verdict === true ? undefined : askHandler(attempt, failure, verdict, 0, hold),
+function mayMoveOn<T>(review: Review<T>, key: KeyCall<T>): MaybeAsync<Stop | undefined> {
+  if (key.rejected) return review.obstacle();
+  const hold = (delay: number): undefined => void key.holdFor(delay);
+  return review.ifRetryable((ruling) =>
+    ruling === true ? undefined : review.ask(ruling, 0, hold),
   );
 }
 
+const ROUNDS = {
+  run: <T, R>(round: Attempt<T>, next: Next<Attempt<T>, R>) =>
+    (round.call as FailoverCall<T>).startRound(round, next),
+} as Runner;
+
+const roundPolicies = /* @__PURE__ */ new WeakMap<Policy, Policy>();
+
+/** The same policy, with each attempt a round. Copying one costs more than the rest of a call. */
+function inRounds(policy: Policy): Policy {
+  if (!roundPolicies.has(policy)) roundPolicies.set(policy, { ...policy, runner: ROUNDS });
+  return roundPolicies.get(policy) as Policy;
+}
+
 function checkKeys(keys: readonly string[]): string[] {
-  const checked = // Naming each key's place costs more than the rest of a call, so that waits for a bad one.
+  // Naming each key's place costs more than the rest of a call, so that waits for a bad one.
+  const checked =
     Array.isArray(keys) && keys.every((key) => typeof key === 'string')
       ? [...keys]
       : checkArray('failover: keys', keys, checkKey);
@@ -207,13 +216,6 @@ export function failover<const Key extends string, T, Fallback = never>(
     key: string,
     context: AttemptContext,
   ) => Awaited<T>;
-  const { signal, meta } = checkCallOptions('failover: options', options, ['signal', 'meta']);
-  const [key] = checked as [string];
-  const call = new FailoverCall({ policy }, (context) => operation(key, context), {
-    signal,
-    key,
-    meta,
-  });
-  call.routes = checked.map((key) => new Route(call, key, operation));
-  return run(call, false);
+  const given = checkCallOptions('failover: options', options, ['signal', 'meta']);
+  return run(new FailoverCall(policy, checked, operation, given), false);
 }

@@ -1,5 +1,6 @@
 export { Executor, type ErrorHandler, type RulesOptions } from './executor';
-export type { CatchContext, HandlerAnswer, HandlerContext } from './engine/policy';
+export type { HandlerAnswer, HandlerContext } from './engine/handlers';
+export type { CatchContext } from './engine/policy';
 export type { Rule } from './engine/rules';
 export type { MaybeAsync } from './maybe-async';
 export { failover, type FailoverOptions } from './failover';
@@ -23,7 +24,8 @@ export type { CallOptions, SignalOption } from './engine/call-options';
 export type { Settled } from './engine/settled-call';
 
 export { CircuitOpenError } from './errors/circuit-open-error';
-export type { Classification, Classifier, Kind } from './errors/classifier';
+export type { Classification, Classifier } from './errors/classifier';
+export type { Kind } from './errors/kind';
 export { type ErrorOutput, toErrorOutput } from './errors/error-output';
 export { PermanentError, RetryableError } from './errors/markers';
 export { errorWhere, type Matcher, type Thrown } from './errors/matcher';

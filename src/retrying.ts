@@ -1,4 +1,4 @@
-import { checkHas, checkOperation, badInput } from './check';
+import { badInput, checkHas, checkOperation } from './check';
 import type { Executor } from './executor';
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- any method fits, and keeps its type

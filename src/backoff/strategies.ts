@@ -1,4 +1,4 @@
-import { checkArray, checkFinite, checkPositive, badInput } from '../check';
+import { badInput, checkArray, checkFinite, checkPositive } from '../check';
 import { Backoff, type BackoffContext, saturate } from './backoff';
 
 class Formula implements Backoff {

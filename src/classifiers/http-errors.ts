@@ -1,7 +1,6 @@
-import { ownCategoryOf } from '../errors/kind';
 import type { Classification } from '../errors/classifier';
+import { ownKindOf } from '../errors/kind';
 import { field, fieldAt, linksOf, quietly } from '../errors/links';
-import { TIMEOUT } from '../errors/states';
 import { classifyHttp } from './plain-http-errors';
 import { serviceQuirks } from './service-quirks';
 import { FAILING_NO_RETRY, PERMANENT, textIn, TIMED_OUT, withoutProof } from './table';
@@ -28,7 +27,7 @@ function followedAnother(error: unknown): boolean {
 
 /** gaxios and axios report a timeout signal as any other abort, but show the signal. */
 function hasTimedOut(error: unknown): boolean {
-  return ownCategoryOf(fieldAt(error, 'config.signal.reason')) === TIMEOUT;
+  return ownKindOf(fieldAt(error, 'config.signal.reason')) === 'timeout';
 }
 
 function isFromStripe(error: unknown): boolean {

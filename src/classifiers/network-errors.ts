@@ -1,7 +1,6 @@
-import { CANCELLED as ABORTED, categoryOf, ownCategoryOf, readsAsNetwork } from '../errors/kind';
 import type { Classification } from '../errors/classifier';
+import { kindOf, ownKindOf, readsAsNetwork } from '../errors/kind';
 import { causeOf, codeOf, field, linksOf, membersOf, nameOf } from '../errors/links';
-import { TIMEOUT } from '../errors/states';
 import {
   CANCELLED,
   FORBIDDEN,
@@ -50,9 +49,9 @@ function networkFailureOf(error: unknown): Classification | undefined {
   const code = textIn(error, 'code');
   // Before the name, since the AWS SDK calls a reset a `TimeoutError`.
   if (lookUp(TRANSIENT_CODES, code)) return TRANSIENT;
-  const category = ownCategoryOf(error);
-  if (category === TIMEOUT) return TIMED_OUT;
-  if (category === ABORTED) return categoryOf(error) === TIMEOUT ? TIMED_OUT : CANCELLED;
+  const kind = ownKindOf(error);
+  if (kind === 'timeout') return TIMED_OUT;
+  if (kind === 'cancelled') return kindOf(error) === 'timeout' ? TIMED_OUT : CANCELLED;
   if (!isInnermost(error)) return undefined;
   const known = lookUp(INNERMOST_FAILURES, code, textIn(error, 'message'));
   return known ?? (readsAsNetwork(error) ? TRANSIENT : undefined);

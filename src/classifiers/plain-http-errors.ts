@@ -1,8 +1,8 @@
 import type { Classification } from '../errors/classifier';
 import { field, linksOf } from '../errors/links';
+import { type Reply, replyIn, replyOf } from '../errors/reply';
 import { classifyOverNetwork } from './network-errors';
 import { quotasIn } from './quota-headers';
-import { type Reply, replyIn, replyOf } from './reply';
 import { adviceIn, hintIn, waitForRoom } from './server-advice';
 import {
   CONFLICT,
@@ -71,7 +71,11 @@ export function classifyHttp(error: unknown, quirks?: Quirks): Classification | 
   // A status with no headers comes last, since Octokit makes one up for every other failure.
   const reply = known ? undefined : replyOf(error);
   if (!reply || reply.status < 400) return known;
-  const bare = classifyReply(linksOf(error).find(replyIn), reply, quirks);
+  const bare = classifyReply(
+    linksOf(error).find((link) => replyIn(link)),
+    reply,
+    quirks,
+  );
   return bare && { ...bare };
 }
 

@@ -1,5 +1,5 @@
 import { saturate } from '../backoff/backoff';
-import { headerEntries } from './reply';
+import { headerEntries } from './headers';
 import { parseDecimal, serverTime } from './retry-after';
 
 /** One quota, as the headers of one answer state it. Times are milliseconds. */

@@ -1,6 +1,6 @@
 import { saturate } from '../backoff/backoff';
 import { badNumber } from '../check';
-import { headerIn } from './reply';
+import { headerIn } from './headers';
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 

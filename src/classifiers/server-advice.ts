@@ -1,6 +1,6 @@
 import { saturate } from '../backoff/backoff';
+import { headerEntries, headerIn } from './headers';
 import type { StatedQuota } from './quota-headers';
-import { headerEntries, headerIn } from './reply';
 import { parseDecimal, parseRetryAfter, serverTime } from './retry-after';
 
 const HINTS_IN_MILLISECONDS = ['retry-after-ms', 'x-ms-retry-after-ms', 'x-amz-retry-after'];

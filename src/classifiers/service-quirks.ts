@@ -1,6 +1,6 @@
 import type { Classification } from '../errors/classifier';
 import { field, fieldAt, quietly } from '../errors/links';
-import type { Reply } from './reply';
+import type { Reply } from '../errors/reply';
 import {
   CANCELLED,
   CONFLICT,

@@ -3,30 +3,46 @@ import { unwatchAbort, watchAbort } from './abort-watch';
 /** `setTimeout` fires at once when asked for more. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-/** Calls `wake` after `ms`, however many, or when the signal aborts. Its owner must stop it. */
+/** What ends a wait before its time. */
+export interface Interrupts {
+  /** The caller's. */
+  readonly signal?: AbortSignal | undefined;
+  readonly shutdown?: AbortSignal | undefined;
+}
+
+/** Calls `wake` once: after `ms`, however many, or when it is interrupted, which may be at once. */
 export class Alarm {
   private timer: ReturnType<typeof setTimeout> | undefined = undefined;
+  private readonly ring: () => void;
 
   constructor(
     ms: number,
-    private readonly wake: () => void,
-    private readonly signal?: AbortSignal,
+    wake: () => void,
+    private readonly interrupts?: Interrupts,
     unref = false,
   ) {
+    this.ring = interrupts ? (): void => (this.stop(), wake()) : wake;
+    if (interrupts?.signal?.aborted || interrupts?.shutdown?.aborted) {
+      wake();
+      return;
+    }
     if (ms < Infinity) this.set(ms, unref);
-    watchAbort(signal, wake);
+    watchAbort(interrupts?.signal, this.ring);
+    watchAbort(interrupts?.shutdown, this.ring);
   }
 
   stop(): void {
+    const { interrupts, ring } = this;
     clearTimeout(this.timer);
-    unwatchAbort(this.signal, this.wake);
+    unwatchAbort(interrupts?.signal, ring);
+    unwatchAbort(interrupts?.shutdown, ring);
   }
 
   private set(ms: number, unref: boolean): void {
     this.timer =
       ms > LONGEST_TIMER
         ? setTimeout(() => this.set(ms - LONGEST_TIMER, unref), LONGEST_TIMER)
-        : setTimeout(this.wake, Math.ceil(ms) | 0); // Node's timers are far quicker with an integer
+        : setTimeout(this.ring, Math.ceil(ms) | 0); // Node's timers are far quicker with an integer
     // A browser's timer is a number, and keeps nothing alive.
     if (unref) (this.timer as { unref?: () => void }).unref?.();
   }

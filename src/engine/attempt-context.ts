@@ -1,4 +1,4 @@
-import { Scope } from './scope';
+import type { Scope } from './scope';
 
 let idle: AbortSignal | undefined;
 
@@ -26,19 +26,23 @@ export class AttemptContext {
   /** Whether this is a second copy of a slow attempt. */
   readonly hedged: boolean;
   /** @internal */
-  private readonly source: Scope | AbortSignal | undefined;
+  private readonly callersSignal: AbortSignal | undefined;
+  /** @internal Only an attempt that can be cut short has one. */
+  readonly scope: Scope | undefined;
 
   /** @internal */
   constructor(
     attempt: number,
     lastError: unknown,
-    source: Scope | AbortSignal | undefined,
     hedged: boolean,
+    callersSignal: AbortSignal | undefined,
+    scope?: Scope,
   ) {
     this.attempt = attempt;
     this.lastError = lastError;
     this.hedged = hedged;
-    this.source = source;
+    this.callersSignal = callersSignal;
+    this.scope = scope;
   }
 
   /**
@@ -46,12 +50,12 @@ export class AttemptContext {
    * read or destructure it, since spreading the context leaves it out.
    */
   get signal(): AbortSignal {
-    return this.source instanceof Scope ? this.source.signal : (this.source ?? idleSignal());
+    return this.scope?.signal ?? this.callersSignal ?? idleSignal();
   }
 
   /** Milliseconds until this attempt's timeout or the deadline, and else `Infinity`. A getter too. */
   get timeLeft(): number {
-    const endsAt = this.source instanceof Scope ? this.source.endsAt : Infinity;
+    const endsAt = this.scope?.endsAt ?? Infinity;
     return Math.max(Math.round(endsAt - performance.now()), 0);
   }
 }

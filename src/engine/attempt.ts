@@ -1,212 +1,191 @@
-import { Failure } from '../errors/failure';
-import { TimeoutError } from '../errors/timeout-error';
-import { UnexpectedResultError } from '../errors/unexpected-result-error';
-import { anyAgrees, isPending, type MaybeAsync } from '../maybe-async';
-import { Alarm } from './alarm';
+import type { Failure } from '../errors/failure';
+import { isPending, type MaybeAsync } from '../maybe-async';
+import type { Admission, Permit } from './admission';
 import { AttemptContext } from './attempt-context';
-import { type Call, labelled } from './call';
+import { type Call, labelled, type Run } from './call';
 import { closeUnread } from './close-unread';
-import type { Execution } from './execution';
-import { enter, foresee, type Permit } from './gate';
-import { faultStop, type GiveUp, type Outcome } from './outcome';
-import { Scope } from './scope';
+import type { Cutoff } from './cutoff';
+import type { Execution, Held } from './execution';
+import { failureOf, type GiveUp, type Outcome, type Stop } from './outcome';
+import { Review } from './review';
+import type { Next, Runnable } from './runner';
+import type { Scope } from './scope';
 
-/** What is done once an attempt has ended. */
-export type Next<T, R> = (ended: Attempt<T>) => MaybeAsync<R>;
-
-/** What a wait resolves with when a time limit, or whoever abandons the attempt, cuts it short. */
-const CUT_SHORT = Symbol();
-
-const NO_PERMITS: readonly Permit[] = [];
+function release<T>(call: Call<T>, run: Run<T>, taken: boolean): void {
+  if (call.release) call.release(run, taken);
+  else if (taken) run.scope?.closeAfter(run.value);
+  else closeUnread(run.value);
+}
 
 /**
- * One run of the function, with its own signal, timer and permits. Its methods go on by calling
+ * One run of the function, with its own signal, timer and permit. Its methods go on by calling
  * `next`, since a promise for each stage would cost more than all the rest of a success.
  */
-export class Attempt<T> {
+export class Attempt<T> implements Held<T>, Runnable<Attempt<T>> {
   outcome: Outcome<T> | undefined = undefined;
-  /** The run itself, once it has started. It may outlast the attempt. */
-  work: Promise<T> | undefined = undefined;
-  /** What the run resolved with, whether or not that was accepted. */
   value: T | undefined = undefined;
-  /** What the run threw. */
   thrown: unknown = undefined;
-  /** Only an attempt that can be cut short has one. */
-  scope: Scope | undefined = undefined;
-  permits = NO_PERMITS;
-  /** Whether it ended without waiting for its run. */
-  abandoned = false;
-  /** Whether the deadline, and not the timeout, is what limits it. */
-  private lastChance = false;
-  private alarm: Alarm | undefined = undefined;
-  private cutShort: ((signal: typeof CUT_SHORT) => void) | undefined = undefined;
+  /** Only an attempt that has failed has one. */
+  review: Review<T> | undefined = undefined;
+  private permit: Permit | undefined = undefined;
+  private cutoff: Cutoff | undefined = undefined;
+  /** The run itself, once it has started. It may outlast the attempt. */
+  private work: Promise<T> | undefined = undefined;
 
   constructor(
     readonly execution: Execution<T>,
     readonly call: Call<T> = execution.call,
     readonly number = execution.attempts + 1,
-    readonly hedged = false,
+    private readonly hedged = false,
   ) {}
 
-  run<R>(next: Next<T, R>): MaybeAsync<R> {
-    const refusal = this.admit();
-    return isPending(refusal)
-      ? refusal.then((refusal) => this.start(refusal ?? this.execution.interruption(), next))
-      : this.start(refusal, next);
+  get key(): string | undefined {
+    return this.call.key;
   }
 
-  /** Passes the gates, and gives nothing if the attempt may start. */
-  admit(): MaybeAsync<GiveUp | undefined> {
-    const { execution } = this;
-    const interruption = execution.interruption();
-    if (interruption || !execution.policy.gates.length) return interruption;
-    return foresee(this, 0) ?? enter(this);
+  get scope(): Scope | undefined {
+    return this.cutoff?.scope;
   }
 
-  /** Starts the run, unless it was refused. */
-  start<R>(refusal: GiveUp | undefined, next: Next<T, R>): MaybeAsync<R> {
-    if (refusal) return next(this.end(refusal));
+  admit(): MaybeAsync<Admission> {
     const { execution } = this;
-    const { timeout } = execution.policy;
-    const timeLeft = execution.timeLeft();
-    const limit = Math.min(timeout, timeLeft);
-    execution.discardHeld();
-    execution.attempts = this.number;
-    if (limit < Infinity) {
-      this.lastChance = timeLeft <= timeout;
-      this.scope = new Scope(this.call.signal, performance.now() + limit);
-      // Set before the run, so that its synchronous part counts too.
-      this.alarm = new Alarm(limit, () => this.cutShort?.(CUT_SHORT));
+    const { gates } = execution.policy;
+    return gates && (execution.interruption() ?? gates.admit(execution, this.call, this.hedged));
+  }
+
+  /** The function is called from here and from no helper, so that its stack has room for the caller. */
+  start<R>(
+    admission: MaybeAsync<Admission>,
+    next: Next<Attempt<T>, R>,
+    onStart?: () => void,
+  ): MaybeAsync<R> {
+    if (isPending(admission)) {
+      return admission.then(
+        (admission) => this.start(admission, next, onStart),
+        (fault) => this.start(this.execution.faultStop(fault), next),
+      );
     }
+    const context = this.begin(admission);
+    if (!context) return next(this);
 
-    for (const permit of this.permits) permit.onStart?.();
-    this.work = this.send();
-    return this.unlessCutShort(this.work).then(
-      (value) =>
-        value === CUT_SHORT || this.outcome ? next(this.expire()) : this.receive(value, next),
+    onStart?.();
+    const { send } = this.call;
+    try {
+      this.work = Promise.resolve(send(context));
+    } catch (thrown) {
+      this.work = Promise.reject(thrown);
+    }
+    return (this.cutoff?.race(this.work) ?? this.work).then(
+      (value) => (this.isCutShort(value) ? next(this) : this.receive(value as T, next)),
       (thrown) => next(this.outcome ? this : this.receiveThrown(thrown)),
     );
   }
 
   /** Takes what the run resolved with, which the call or a result comparator may yet reject. */
-  receive<R>(value: T, next: Next<T, R>): MaybeAsync<R> {
+  receive<R>(
+    value: T,
+    next: Next<Attempt<T>, R>,
+    outcome = this.call.inspect?.(value),
+  ): MaybeAsync<R> {
+    const { poll } = this.execution.policy;
     this.value = value;
-    if (this.call.isFailure?.(value)) return next(this.fail(this.call.errorFor?.(value)));
-    const { resultComparators } = this.execution.policy;
-    if (!resultComparators.length) return next(this.end({ type: 'done', value }));
+    if (outcome) return next(this.reject(outcome));
+    if (!poll) return next(this.end({ type: 'done', value }));
 
-    const polled = Promise.resolve().then(() => anyAgrees(resultComparators, value));
-    return this.unlessCutShort(polled).then(
-      (pending) => {
-        if (pending === CUT_SHORT || this.outcome) return next(this.expire());
-        if (!pending) return next(this.end({ type: 'done', value }));
-        const failure = new Failure(new UnexpectedResultError(value));
-        return next(this.end(Object.assign(failure, { marked: true, polling: true })));
-      },
-      (fault) => {
-        if (!this.outcome) this.end(faultStop(fault, new UnexpectedResultError(value))).handOver();
-        return next(this);
-      },
-    );
+    const polled = poll(value);
+    return (this.cutoff?.race(polled) ?? polled).then((answer) => {
+      if (this.isCutShort(answer)) return next(this);
+      const outcome = answer as Failure | Stop | undefined;
+      // A comparator's fault carries the result to the caller.
+      if (outcome?.type === 'stop') this.end(outcome).release(true);
+      else this.end(outcome ?? { type: 'done', value });
+      return next(this);
+    });
   }
 
   receiveThrown(thrown: unknown): this {
     this.thrown = thrown;
-    const refusal = this.call.refusalIn?.(thrown);
-    return refusal ? this.end(refusal) : this.fail(thrown);
+    return this.reject(failureOf(thrown, this.execution.policy.classifiers));
   }
 
-  /** Ends an attempt whatever its run is doing, and discards what that gives, now or later. */
-  abandon(outcome: Failure | GiveUp): this {
-    this.abandoned = true;
-    this.scope?.abort(outcome.error);
-    this.cutShort?.(CUT_SHORT);
-    void this.work
-      ?.then(
-        (value) => (this.value = value),
-        (thrown) => void (this.thrown = thrown),
-      )
-      .then(() => this.discard());
-    return this.outcome ? this : this.end(outcome);
+  copy(call: Call<T> = this.call): Attempt<T> | undefined {
+    const { execution, number } = this;
+    return execution.policy.atMostOnce ? undefined : new Attempt(execution, call, number, true);
   }
 
-  /** Frees what the run gave. Every result that nobody takes ends here. */
-  discard(): void {
-    if (this.call.discard) this.call.discard(this);
-    else closeUnread(this.value);
+  abandon(outcome: Failure | GiveUp): void {
+    const { call, number, work } = this;
+    const late = { number, outcome, value: undefined, thrown: undefined, scope: undefined };
+    this.value = undefined;
+    this.cutoff?.abort(outcome.error);
+    void work?.then(
+      (value) => release(call, { ...late, value }, false),
+      (thrown: unknown) => release(call, { ...late, thrown }, false),
+    );
+    if (!this.outcome) this.end(outcome, work);
   }
 
-  /** Passes what the run gave on to the caller, whose abort must still reach it. */
-  handOver(): void {
-    if (this.abandoned) return;
-    if (this.call.handOver) this.call.handOver(this);
-    else this.scope?.closeAfter(this.value);
+  objection(): MaybeAsync<Stop | undefined> {
+    return this.review?.ifRetryable(() => undefined);
   }
 
-  end(outcome: Outcome<T>): this {
+  dismiss(): void {
+    if (this.execution.held === this) this.execution.releaseHeld();
+  }
+
+  conclude(): void {
+    const { permit, review } = this;
+    this.permit = undefined;
+    if (review) permit?.onVerdict?.(review.verdict());
+  }
+
+  /** Every result ends here: it is freed, or else the caller's abort must still reach it. */
+  release(taken: boolean): void {
+    this.conclude();
+    release(this.call, this, taken);
+  }
+
+  end(outcome: Outcome<T>, abandoned?: Promise<T>): this {
+    const { execution, call } = this;
     this.outcome = outcome;
-    this.alarm?.stop();
-    this.scope?.close();
-    if (outcome.type === 'failed') this.record(outcome);
-    for (const permit of this.permits) permit.onEnd?.(outcome);
-    if (outcome.type !== 'failed') this.reportDecided();
+    this.cutoff?.close();
+    if (outcome.type === 'failed') {
+      this.review = new Review(execution, call, this, outcome);
+      execution.hold(this, outcome.error);
+      call.onFailure?.(outcome, this);
+      execution.policy.channel?.publish(outcome.error, labelled(call, { attempt: this.number }));
+    }
+    this.permit?.onEnd?.(outcome, abandoned);
     return this;
   }
 
-  reportDecided(): void {
-    const { permits, outcome } = this;
-    this.permits = NO_PERMITS;
-    for (const permit of permits) permit.onDecided?.(outcome as Outcome<T>, this);
-  }
-
-  private send(): Promise<T> {
-    const { execution, call, number, scope, hedged } = this;
-    const context = new AttemptContext(number, execution.lastError, scope ?? call.signal, hedged);
-    try {
-      return Promise.resolve(call.send(context));
-    } catch (thrown) {
-      return Promise.reject(thrown);
-    }
-  }
-
-  private unlessCutShort<V>(promise: Promise<V>): Promise<V | typeof CUT_SHORT> {
-    if (!this.scope) return promise;
-    return new Promise((resolve, reject) => {
-      this.cutShort = resolve;
-      promise.then(resolve, reject);
-    });
-  }
-
-  /** The error is made here and not in the timer, so that its async stack shows the caller. */
-  private expire(): this {
-    if (this.outcome) return this;
-    const { execution, lastChance } = this;
-    const failure = new Failure(
-      lastChance
-        ? execution.deadlineError()
-        : new TimeoutError(`Attempt timed out after ${execution.policy.timeout} ms`),
-    );
-    failure.pastDeadline = lastChance;
-    return this.abandon(failure);
-  }
-
-  private fail(thrown: unknown): this {
-    let outcome;
-    try {
-      outcome = new Failure(thrown, this.execution.policy.classifiers);
-    } catch (fault) {
-      this.discard();
-      outcome = faultStop(fault, thrown);
-    }
+  /** Only a failure is held for the decision, so what comes with any other outcome is freed now. */
+  private reject(outcome: Failure | GiveUp): this {
+    if (outcome.type !== 'failed') release(this.call, this, false);
     return this.end(outcome);
   }
 
-  private record(failure: Failure): void {
-    const { execution, call } = this;
-    execution.discardHeld();
-    execution.held = this;
-    execution.lastError = failure.error;
-    call.onFailure?.(failure, this);
-    execution.policy.channel?.publish(failure.error, labelled(call, { attempt: this.number }));
+  /** Gives the run's context, or ends the attempt. A gate may have kept it waiting for too long. */
+  private begin(admission: Admission): AttemptContext | undefined {
+    const { execution, number, hedged } = this;
+    const { policy, signal } = execution;
+    const permit = admission?.type === 'permit' ? admission : undefined;
+    if (this.outcome) return void permit?.onEnd?.(this.outcome);
+    this.permit = permit;
+    const obstacle = execution.interruption() ?? (permit ? undefined : (admission as GiveUp));
+    if (obstacle) return void this.end(obstacle);
+
+    execution.begin(number, !!permit);
+    this.cutoff = policy.Cutoff && new policy.Cutoff(signal, policy.timeout, execution.timeLeft());
+    permit?.onStart?.();
+    if (hedged) execution.announce('onHedge', { attempt: number }, this.call);
+    return new AttemptContext(number, execution.lastError, hedged, signal, this.scope);
+  }
+
+  /** A timeout's error is made here and not in the timer, so that its async stack shows the caller. */
+  private isCutShort(result: unknown): boolean {
+    const { cutoff } = this;
+    if (cutoff && result === cutoff && !this.outcome) this.abandon(cutoff.expiry(this.execution));
+    return !!this.outcome;
   }
 }

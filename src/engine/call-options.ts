@@ -1,10 +1,13 @@
-import { checkOptions, badInput } from '../check';
+import { badInput, checkOptions } from '../check';
 
 /** The option that ends a piece of work early. */
 export interface SignalOption {
   /** Ends a wait at once, tells an attempt in flight, and allows no further attempt. */
   readonly signal?: AbortSignal | null | undefined;
 }
+
+/** What a call spends of a quota, by unit, such as `{ tokens: 1200 }`. */
+export type Cost = Readonly<Record<string, number | undefined>>;
 
 /** The options of one call. */
 export interface CallOptions extends SignalOption {
@@ -16,7 +19,7 @@ export interface CallOptions extends SignalOption {
 
 export const CALL_KEYS = ['key', 'meta', 'signal'];
 
-const NO_OPTIONS: CallOptions = {};
+export const NO_OPTIONS: CallOptions = {};
 
 export function checkKey(setting: string, key: string): string {
   return typeof key === 'string' ? key : badInput(setting, 'a string', key);

@@ -1,11 +1,25 @@
 import type { Failure } from '../errors/failure';
 import type { MaybeAsync } from '../maybe-async';
-import type { CallLabels } from '../observe/events';
-import type { Attempt, Next } from './attempt';
+import type { CallLabels, StoppedBy } from '../observe/events';
 import type { AttemptContext } from './attempt-context';
-import type { Execution } from './execution';
-import type { GiveUp, Refusal } from './outcome';
+import type { Cost } from './call-options';
+import type { GiveUp, Outcome } from './outcome';
 import type { Policy } from './policy';
+import type { Scope } from './scope';
+
+export type Operation<T> = (context: AttemptContext) => MaybeAsync<T>;
+
+/** What one run gave, as its call is shown it. */
+export interface Run<T> {
+  /** Of its attempt, from 1. */
+  readonly number: number;
+  /** What it resolved with, whether or not that was accepted. */
+  readonly value: T | undefined;
+  readonly thrown: unknown;
+  readonly outcome: Outcome<T> | undefined;
+  /** Only a run that can be cut short has one. */
+  readonly scope: Scope | undefined;
+}
 
 /** What is run, and what only it knows. A function, a request, a stream's read and a job are calls. */
 export interface Call<T> {
@@ -14,52 +28,27 @@ export interface Call<T> {
   readonly signal: AbortSignal | undefined;
   readonly key: string | undefined;
   readonly meta: unknown;
-  /** Takes the place of the policy's. */
-  readonly runner?: Runner;
-  /** Whether two copies must never be in flight together. */
-  readonly runsAlone?: boolean;
-  /** Whether its first attempt carries on work that has passed the gates before. */
-  readonly underway?: boolean;
-  /** For a call that can wait elsewhere: the longest that it should be held in a queue here. */
-  readonly patience?: number;
-  /** For the same: aborts when it should leave that queue, refused. */
-  readonly recall?: AbortSignal;
+  readonly cost?: Cost | undefined;
+  /** Called with no `this`, so that the user's own function can stand here and cost no stack frame. */
+  readonly send: Operation<T>;
 
-  send(context: AttemptContext): MaybeAsync<T>;
-  /** The call that a second copy should go to, if not this one. */
-  alternative?(): Call<T> | undefined;
+  /** The outcome that a value stands for, if it is no success although `send` resolved with it. */
+  inspect?(value: T): Failure | GiveUp | undefined;
+  onFailure?(failure: Failure, run: Run<T>): void;
+  /** Says why running again is not safe, if it is not. Nothing overrules it. */
+  veto?(failure: Failure, run: Run<T>): StoppedBy | undefined;
+  /** The call's own test of what is worth retrying, which filters and handlers can only narrow. */
+  accepts?(failure: Failure, attempt: number): MaybeAsync<true | StoppedBy>;
+  /** A retry has been granted, and its delay is about to begin. */
+  onRetry?(attempt: number, error: unknown, delay: number): void;
+  /** Gets ready for a retry, after its delay. It may still veto it. */
+  prepare?(lastError: unknown): MaybeAsync<StoppedBy | void>;
+  /** Frees what a run gave, or lets the caller's abort reach it if the caller has `taken` it. */
+  release?(run: Run<T>, taken: boolean): void;
+  /** Gives the caller's result after all, or throws. By default, it throws the error. */
+  giveUp?(end: GiveUp, attempts: number, lastFailed: Run<T> | undefined): MaybeAsync<T>;
   /** Gives an event a `key` and a `meta` that are worked out only if they are read. */
   labelLazily?(event: object): void;
-
-  /** Whether a value is a failure, although `send` resolved with it. */
-  isFailure?(value: T): boolean;
-  /** The error that stands for such a value. */
-  errorFor?(value: T): Error;
-  /** The refusal that a thrown value stands for, if it says "not now" and is no failure. */
-  refusalIn?(thrown: unknown): Refusal | undefined;
-  onFailure?(failure: Failure, attempt: Attempt<T>): void;
-  /** Whether running again is safe. Nothing overrules a no. */
-  canResend?(failure: Failure, attempt: Attempt<T>): boolean;
-  /** The call's own test of what is worth retrying, which filters and handlers can only narrow. */
-  accepts?(failure: Failure, attempt: Attempt<T>): MaybeAsync<unknown>;
-
-  /** A retry has been granted, and its delay is about to begin. */
-  onRetry?(execution: Execution<T>, delay: number): void;
-  /** Gets ready for a retry, after its delay. `false` calls it off as unsafe after all. */
-  prepare?(execution: Execution<T>): MaybeAsync<false | void>;
-
-  /** Frees what an attempt gave, which nobody will take. By default, `closeUnread`. */
-  discard?(attempt: Attempt<T>): void;
-  /** Lets the caller's abort reach what an attempt gave. By default, `Scope.closeAfter`. */
-  handOver?(attempt: Attempt<T>): void;
-  /** Gives the caller's result after all, or throws. By default, it throws the error. */
-  giveUp?(end: GiveUp, execution: Execution<T>): MaybeAsync<T>;
-}
-
-/** Makes one attempt, as the count sees it, out of several runs: at once, or one after another. */
-export interface Runner {
-  /** Runs `first`, or others in its place, and gives `next` the one whose outcome stands. */
-  run<T, R>(first: Attempt<T>, next: Next<T, R>): MaybeAsync<R>;
 }
 
 /** Adds to an event what tells this call's from another's. */

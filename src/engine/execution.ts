@@ -2,34 +2,64 @@ import { TimeoutError } from '../errors/timeout-error';
 import { isThenable, type MaybeAsync } from '../maybe-async';
 import { type CallLabels, notify, type Observer } from '../observe/events';
 import { reasonOf } from './abort-watch';
+import type { Applicant, Permit } from './admission';
 import { Alarm } from './alarm';
-import type { Attempt } from './attempt';
-import { type Call, labelled } from './call';
-import type { RetryState } from './decision';
-import { type Permit, reserve } from './gate';
-import { faultStop, type Outcome, type Refusal, type Stop, stop } from './outcome';
+import { type Call, labelled, type Run } from './call';
+import { newState, type RetryState } from './decision';
+import { faultStop, type GiveUp, type Outcome, type Stop, stop } from './outcome';
 import { isTimed, type Policy } from './policy';
 import type { Scope } from './scope';
 
 type EventOf<M extends keyof Observer> = Parameters<NonNullable<Observer[M]>>[0];
 
-/** What one call of `execute` remembers from one attempt to the next, and its clock. */
-export class Execution<T> {
-  readonly policy: Policy;
-  /** By `performance.now()`. A clock read costs as much as a whole success, so it may be unset. */
-  startedAt: number | undefined = undefined;
-  attempts = 0;
-  lastError: unknown = undefined;
-  state: RetryState | undefined = undefined;
-  /** The attempt that failed last, for as long as the caller may yet get what it gave. */
-  held: Attempt<T> | undefined = undefined;
-  /** What the gates have set aside for the coming retry. */
-  private reserved: Permit[] | undefined = undefined;
-  private sleeping: Alarm | undefined = undefined;
+/** An attempt that has failed, for as long as the caller may yet get what it gave. */
+export interface Held<T> extends Run<T> {
+  readonly call: Call<T>;
+  /** Tells its gates what the decision was. Releasing it does that too. */
+  conclude(): void;
+  release(taken: boolean): void;
+}
 
-  constructor(readonly call: Call<T>) {
+/** How far an execution had got before this object was made. */
+export interface History {
+  /** By `performance.now()`. */
+  readonly startedAt?: number | undefined;
+  readonly attempts?: number;
+  readonly lastError?: unknown;
+  readonly state?: RetryState;
+  /** Whether its attempts so far have passed the gates. */
+  readonly gated?: boolean;
+}
+
+/** What one call of `execute` remembers from one attempt to the next, and its clock. */
+export class Execution<T> implements Applicant {
+  readonly policy: Policy;
+  readonly signal: AbortSignal | undefined;
+  /** By `performance.now()`. A clock read costs as much as a whole success, so it may be unset. */
+  readonly startedAt: number | undefined;
+  attempts: number;
+  lastError: unknown;
+  held: Held<T> | undefined = undefined;
+  private knownState: RetryState | undefined;
+  gated: boolean;
+  /** What the gates have set aside for the coming retry. */
+  private reserved: Permit | undefined = undefined;
+
+  constructor(
+    readonly call: Call<T>,
+    history?: History,
+  ) {
     this.policy = call.policy;
-    if (isTimed(this.policy)) this.startedAt = performance.now();
+    this.signal = call.signal;
+    this.startedAt = history?.startedAt ?? (isTimed(this.policy) ? performance.now() : undefined);
+    this.attempts = history?.attempts ?? 0;
+    this.lastError = history?.lastError;
+    this.knownState = history?.state;
+    this.gated = !!history?.gated;
+  }
+
+  get state(): RetryState {
+    return (this.knownState ??= newState());
   }
 
   elapsed(): number {
@@ -48,18 +78,42 @@ export class Execution<T> {
   }
 
   abortStop(): Stop | undefined {
-    const { signal } = this.call;
+    const { signal } = this;
     return signal?.aborted ? stop('aborted', reasonOf(signal)) : undefined;
   }
 
   /** Why no attempt may start now. A wait that fitted can still end late, on a busy machine. */
   interruption(): Stop | undefined {
-    const { maxDuration } = this.policy;
     const aborted = this.abortStop();
     if (aborted || !this.attempts) return aborted;
     if (!this.timeLeft()) return stop('out-of-time', this.deadlineError());
-    const late = maxDuration < Infinity && this.elapsed() > maxDuration;
-    return late ? stop('out-of-time', this.lastError) : undefined;
+    return this.retryWindow() > 0 ? undefined : stop('out-of-time', this.lastError);
+  }
+
+  /** How long until `withMaxDuration` forbids a retry. */
+  retryWindow(): number {
+    const { maxDuration } = this.policy;
+    return this.attempts && maxDuration < Infinity ? maxDuration + 1 - this.elapsed() : Infinity;
+  }
+
+  /** An attempt is about to run. */
+  begin(number: number, gated: boolean): void {
+    this.releaseHeld();
+    this.attempts = number;
+    this.gated ||= gated;
+  }
+
+  /** An attempt has failed with `error`. */
+  hold(failed: Held<T>, error: unknown): void {
+    this.releaseHeld();
+    this.held = failed;
+    this.lastError = error;
+  }
+
+  releaseHeld(taken = false): void {
+    const { held } = this;
+    this.held = undefined;
+    held?.release(taken);
   }
 
   /**
@@ -75,8 +129,12 @@ export class Execution<T> {
       const answer = callback();
       return isThenable(answer) ? this.awaitAnswer(answer, next, scope) : next(answer);
     } catch (fault) {
-      return this.abortStop() ?? faultStop(fault, this.lastError);
+      return this.abortStop() ?? this.faultStop(fault);
     }
+  }
+
+  faultStop(fault: unknown): Stop {
+    return faultStop(fault, this.lastError);
   }
 
   private async awaitAnswer<A, R>(
@@ -89,48 +147,34 @@ export class Execution<T> {
       const onAnswer = (): void => resolve(true);
       answer = Promise.resolve(answer);
       answer.then(onAnswer, onAnswer);
-      alarm = new Alarm(this.timeLeft(), resolve, this.call.signal);
+      alarm = new Alarm(this.timeLeft(), resolve, this);
     });
     alarm?.stop();
 
     const ended = this.abortStop() ?? (!answered && stop('out-of-time', this.deadlineError()));
-    if (!ended)
-      return answer.then(next).then(undefined, (fault) => faultStop(fault, this.lastError));
+    if (!ended) return answer.then(next).then(undefined, (fault) => this.faultStop(fault));
     scope?.abort(ended.error);
     return ended;
   }
 
-  /** Asks the gates for a retry that would start after `delay`. */
-  reserve(delay: number): Refusal | undefined {
-    if (!this.policy.gates.length) return undefined;
-    return reserve(
-      { execution: this, call: this.call, hedged: false },
-      delay,
-      (this.reserved = []),
-    );
+  /** Asks the gates for a retry that would start after `delay`. It gives nothing if they agree. */
+  reserve(delay: number): GiveUp | undefined {
+    const answer = this.policy.gates?.reserve(this, this.call, delay);
+    this.gated = true;
+    if (answer?.type !== 'permit') return answer;
+    this.reserved = answer;
+    return undefined;
   }
 
   /** Tells the gates what became of the retry that they had set something aside for. */
   endReservation(outcome: Outcome<T>): void {
-    this.reserved?.forEach((permit) => permit.onEnd?.(outcome));
+    this.reserved?.onEnd?.(outcome);
     this.reserved = undefined;
   }
 
-  /** Resolves after the delay, or on abort. `wakeUp` must follow, which saves a closure a wait. */
+  /** Resolves after the delay, or on abort. */
   sleep(delay: number): Promise<void> {
-    return new Promise((resolve) => {
-      this.sleeping = new Alarm(delay, resolve, this.call.signal, this.policy.unref);
-    });
-  }
-
-  wakeUp(): void {
-    this.sleeping?.stop();
-    this.sleeping = undefined;
-  }
-
-  discardHeld(): void {
-    this.held?.discard();
-    this.held = undefined;
+    return new Promise((resolve) => new Alarm(delay, resolve, this, this.policy.unref));
   }
 
   /** Tells the observers of an event of `call`. */

@@ -1,3 +1,4 @@
+import type { Floors } from '../errors/failure';
 import { isPending, isThenable, type MaybeAsync } from '../maybe-async';
 import { Attempt } from './attempt';
 import { AttemptContext } from './attempt-context';
@@ -5,7 +6,7 @@ import type { Call } from './call';
 import { Execution } from './execution';
 import type { GiveUp, Step } from './outcome';
 import { isPlain } from './policy';
-import { nextAttempt, stepAfter, takeStep } from './step';
+import { stepAfter, takeStep } from './step';
 
 /** The one retry loop. It carries on from a step that has been taken. */
 async function loop<T>(execution: Execution<T>, step: MaybeAsync<Step<T>>): Promise<T> {
@@ -19,7 +20,6 @@ async function loop<T>(execution: Execution<T>, step: MaybeAsync<Step<T>>): Prom
     grantRetry(execution, step.delay);
     // Attempts with no delay between them would otherwise starve timers and I/O.
     if (step.delay || execution.attempts % 128 === 0) await execution.sleep(step.delay);
-    execution.wakeUp();
     step = takeStep(execution);
   }
 }
@@ -27,59 +27,60 @@ async function loop<T>(execution: Execution<T>, step: MaybeAsync<Step<T>>): Prom
 export function grantRetry<T>(execution: Execution<T>, delay: number): void {
   const { attempts: attempt, lastError: error, held, call, policy } = execution;
   execution.announce('onRetry', { attempt, error, delay }, held?.call);
-  call.onRetry?.(execution, delay);
+  call.onRetry?.(attempt, error, delay);
   // A wait that overruns `withMaxDuration` ends with this result, so there it must stay whole.
-  if (policy.maxDuration === Infinity) execution.discardHeld();
+  if (policy.maxDuration === Infinity) execution.releaseHeld();
 }
 
-export function announceGiveUp<T>(execution: Execution<T>, end: GiveUp): void {
+/** Ends an execution that has failed. It gives the run whose error the caller gets, if any. */
+export function announceGiveUp<T>(execution: Execution<T>, end: GiveUp): Execution<T>['held'] {
   const { attempts, held } = execution;
   const { reason: stopReason, error } = end;
+  const taken = error === execution.lastError;
   execution.endReservation(end);
-  if (error === execution.lastError) held?.handOver();
-  else execution.discardHeld();
+  execution.releaseHeld(taken);
   execution.announce('onGiveUp', { attempts, error, stopReason }, held?.call);
+  return taken ? held : undefined;
 }
 
 function giveUp<T>(execution: Execution<T>, end: GiveUp): MaybeAsync<T> {
-  const { call } = execution;
-  announceGiveUp(execution, end);
+  const { call, attempts } = execution;
+  const lastFailed = announceGiveUp(execution, end);
   if (!call.giveUp) throw end.error;
-  return call.giveUp(end, execution);
+  return call.giveUp(end, attempts, lastFailed);
 }
 
 /** Carries on from an attempt that has ended. A success stays out of the loop, to save a promise. */
-export function carryOn<T>(attempt: Attempt<T>): MaybeAsync<T> {
-  const step = stepAfter(attempt);
+export function carryOn<T>(attempt: Attempt<T>, floors?: Floors): MaybeAsync<T> {
+  const step = stepAfter(attempt, floors);
   return !isPending(step) && step.type === 'done' ? step.value : loop(attempt.execution, step);
 }
 
-export function runExecution<T>(execution: Execution<T>): Promise<T> {
-  return Promise.resolve(nextAttempt(execution, carryOn));
-}
-
 /** Stands for a first attempt that ran before there was an execution. */
-export function firstAttemptOf<T>(call: Call<T>): Attempt<T> {
-  const attempt = new Attempt(new Execution(call));
-  attempt.execution.attempts = 1;
-  return attempt;
+export function firstAttemptOf<T>(call: Call<T>, startedAt?: number): Attempt<T> {
+  return new Attempt(new Execution(call, { attempts: 1, startedAt }), call, 1);
 }
 
 /** Runs a call. Where nothing watches or limits it, the execution is made only if it fails. */
 export function run<T>(call: Call<T>, plain = isPlain(call.policy)): Promise<T> {
-  const { signal } = call;
-  if (!plain || signal?.aborted) return runExecution(new Execution(call));
+  const { signal, send } = call;
+  if (!plain || signal?.aborted) {
+    const execution = new Execution(call);
+    return Promise.resolve(execution.policy.runner.run(new Attempt(execution), carryOn));
+  }
 
   const retry = (thrown: unknown): MaybeAsync<T> =>
     carryOn(firstAttemptOf(call).receiveThrown(thrown));
-  const check =
-    call.isFailure &&
-    ((value: T): MaybeAsync<T> =>
-      call.isFailure?.(value) ? firstAttemptOf(call).receive(value, carryOn) : value);
+  const inspect =
+    call.inspect &&
+    ((value: T): MaybeAsync<T> => {
+      const outcome = call.inspect?.(value);
+      return outcome ? firstAttemptOf(call).receive(value, carryOn, outcome) : value;
+    });
   try {
-    const result = call.send(new AttemptContext(1, undefined, signal, false));
+    const result = send(new AttemptContext(1, undefined, false, signal));
     const settled = Promise.resolve(result);
-    return check || isThenable(result) ? settled.then(check, retry) : settled;
+    return inspect || isThenable(result) ? settled.then(inspect, retry) : settled;
   } catch (thrown) {
     return Promise.resolve(retry(thrown));
   }

@@ -1,5 +1,6 @@
-import type { Failure } from '../errors/failure';
-import type { StopReason } from '../observe/events';
+import type { Classifier } from '../errors/classifier';
+import { Failure } from '../errors/failure';
+import type { StoppedBy, StopReason } from '../observe/events';
 
 export interface Done<T> {
   readonly type: 'done';
@@ -16,6 +17,7 @@ export interface Stop {
   readonly type: 'stop';
   readonly reason: StopReason;
   readonly error: unknown;
+  readonly stoppedBy: StoppedBy | undefined;
 }
 
 /** The attempt may not run now. The loop stops on it, while a queue can come back later. */
@@ -36,15 +38,24 @@ export type Outcome<T> = Done<T> | Failure | GiveUp;
 /** What is to follow one attempt. */
 export type Step<T> = Done<T> | Retry | GiveUp;
 
-export function stop(reason: StopReason, error: unknown): Stop {
-  return { type: 'stop', reason, error };
+export function stop(reason: StopReason, error: unknown, stoppedBy?: StoppedBy): Stop {
+  return { type: 'stop', reason, error, stoppedBy };
 }
 
 export function refusal(reason: StopReason, error: unknown, retryAfter: number): Refusal {
   return { type: 'refused', reason, error, retryAfter };
 }
 
-/** One of the user's callbacks broke. Neither that nor the operation's error may be lost. */
+/** A gate or one of the user's callbacks broke. Neither that nor the operation's error may be lost. */
 export function faultStop(fault: unknown, error: unknown): Stop {
   return stop('fault', new AggregateError([fault, error], 'A retry callback failed'));
+}
+
+/** Classifies a thrown value, unless a classifier breaks. */
+export function failureOf(thrown: unknown, classifiers: readonly Classifier[]): Failure | Stop {
+  try {
+    return new Failure(thrown, classifiers);
+  } catch (fault) {
+    return faultStop(fault, thrown);
+  }
 }

@@ -3,25 +3,15 @@ import type { Shaper } from '../backoff/modifiers';
 import { constant } from '../backoff/strategies';
 import { badInput } from '../check';
 import type { Classifier } from '../errors/classifier';
-import type { Finder, Route, Thrown } from '../errors/matcher';
-import type { MaybeAsync, Predicate } from '../maybe-async';
+import type { Finder, Thrown } from '../errors/matcher';
+import type { Predicate } from '../maybe-async';
 import type { ErrorChannel } from '../observe/error-channel';
 import type { Observer, StopReason } from '../observe/events';
-import type { Runner } from './call';
-import type { Gate } from './gate';
-
-/** What an error handler is given beside the error. */
-export interface HandlerContext {
-  /** The attempt that failed, from 1. */
-  readonly attempt: number;
-  /** The delay that `'retry'` would wait. */
-  readonly delay: number;
-  /** Aborts with the caller's signal, and at the deadline. */
-  readonly signal: AbortSignal;
-}
-
-/** An error handler's answer. `retryAfter` replaces the delay. */
-export type HandlerAnswer = 'retry' | 'stop' | { readonly retryAfter: number };
+import type { Gates } from './admission';
+import type { Cutoff } from './cutoff';
+import type { HandlerFinder } from './handlers';
+import type { Poll } from './polling';
+import { RUN_ONCE, type Runner } from './runner';
 
 /** What a catch handler is told beside the matched error. */
 export interface CatchContext {
@@ -31,6 +21,11 @@ export interface CatchContext {
   readonly stopReason: StopReason;
   /** The caller's, if there is one. */
   readonly signal: AbortSignal | undefined;
+}
+
+export interface Catch {
+  readonly find: Finder;
+  readonly handle: (error: Thrown, context: CatchContext) => unknown;
 }
 
 /** How often to retry, and how long to wait. The executor has one, and so has each rule. */
@@ -57,25 +52,27 @@ export interface Policy extends Schedule {
   readonly timeout: number;
   readonly deadline: number;
   readonly maxHint: number;
+  /** Set by whatever can cut an attempt short, so that other bundles leave the class out. */
+  readonly Cutoff: typeof Cutoff | undefined;
   readonly unref: boolean;
 
   readonly atMostOnce: boolean;
   readonly classifiers: readonly Classifier[];
-  readonly handlers: readonly Route<HandlerContext, MaybeAsync<HandlerAnswer>>[];
+  readonly handlers: readonly HandlerFinder[];
   readonly rules: readonly CompiledRule[] | undefined;
   readonly eachError: boolean;
   readonly filters: readonly Finder[];
   readonly comparators: readonly Predicate<Thrown>[];
   readonly panics: boolean;
-  readonly resultComparators: readonly Predicate<unknown>[];
-  readonly catches: readonly Route<CatchContext, unknown>[];
+  readonly poll: Poll | undefined;
+  readonly catches: readonly Catch[];
 
   readonly name: string | undefined;
   readonly observers: readonly Observer[];
   readonly channel: ErrorChannel | undefined;
-  /** In the order that an attempt passes them. */
-  readonly gates: readonly Gate[];
-  readonly runner: Runner | undefined;
+  readonly gates: Gates | undefined;
+  readonly priority: number;
+  readonly runner: Runner;
 }
 
 /** Lists every key, so that all policies have one shape and reading them stays fast. */
@@ -89,6 +86,7 @@ export const DEFAULT_POLICY: Policy = {
   timeout: Infinity,
   deadline: Infinity,
   maxHint: Infinity,
+  Cutoff: undefined,
   unref: false,
   atMostOnce: false,
   classifiers: [],
@@ -98,13 +96,14 @@ export const DEFAULT_POLICY: Policy = {
   filters: [],
   comparators: [],
   panics: false,
-  resultComparators: [],
+  poll: undefined,
   catches: [],
   name: undefined,
   observers: [],
   channel: undefined,
-  gates: [],
-  runner: undefined,
+  gates: undefined,
+  priority: 0,
+  runner: RUN_ONCE,
 };
 
 /** Whether anything needs to know when the execution began. */
@@ -112,16 +111,14 @@ export function isTimed({ maxDuration, deadline, observers }: Policy): boolean {
   return maxDuration < Infinity || deadline < Infinity || observers.length > 0;
 }
 
+export function hasTimeLimit({ timeout, deadline, maxDuration }: Policy): boolean {
+  return timeout < Infinity || deadline < Infinity || maxDuration < Infinity;
+}
+
 /** Whether an attempt that succeeds is nobody's business but the caller's. */
 export function isPlain(policy: Policy): boolean {
-  const { timeout, gates, runner, resultComparators } = policy;
-  return !(
-    timeout < Infinity ||
-    isTimed(policy) ||
-    gates.length ||
-    runner ||
-    resultComparators.length
-  );
+  const { observers, gates, runner, poll } = policy;
+  return !(hasTimeLimit(policy) || observers.length || gates || poll) && runner === RUN_ONCE;
 }
 
 /** The policy of what a user hands over as an executor. */
@@ -141,5 +138,7 @@ export function policyOf(setting: string, executor: { readonly policy: Policy })
 export function resumablePolicyOf(setting: string, executor: { readonly policy: Policy }): Policy {
   const policy = policyOf(setting, executor);
   if (policy.atMostOnce) badInput(setting, 'an Executor that may repeat work', 'withAtMostOnce');
-  return policy.runner ? badInput(setting, 'an Executor that does not hedge', 'withHedge') : policy;
+  return policy.runner === RUN_ONCE
+    ? policy
+    : badInput(setting, 'an Executor that does not hedge', 'withHedge');
 }

@@ -2,15 +2,15 @@ import { askBackoff, type Backoff, checkBackoff } from '../backoff/backoff';
 import { adjusted, cap, fullJitter } from '../backoff/modifiers';
 import { exponential } from '../backoff/strategies';
 import {
+  badInput,
   checkArray,
   checkCap,
   checkChoice,
+  checkCount,
   checkFinite,
   checkOptions,
-  checkCount,
-  badInput,
 } from '../check';
-import { isOrdinary, ownCategoryOf } from '../errors/kind';
+import { isOrdinary, ownKindOf } from '../errors/kind';
 import { compileMatcher, isErrorClass, type Matcher } from '../errors/matcher';
 import { ALL, RUNTIME, TASK_FAILED, TIMEOUT } from '../errors/states';
 import type { CompiledRule } from './policy';
@@ -87,7 +87,7 @@ function isShadowed(matcher: unknown, earlier: unknown[]): boolean {
     earlier.includes(matcher) ||
     (isClass && earlier.some(isBaseClass)) ||
     // A DOMException's `name` cannot be read from its prototype, and may be `AbortError`.
-    (takesAll && matcher !== DOMException && isOrdinary(ownCategoryOf(specimen)))
+    (takesAll && matcher !== DOMException && isOrdinary(ownKindOf(specimen)))
   );
 }
 

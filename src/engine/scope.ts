@@ -21,7 +21,7 @@ export class Scope {
   constructor(
     private readonly parent: AbortSignal | undefined,
     /** When a time limit will end the work, by `performance.now()`. */
-    public endsAt = Infinity,
+    readonly endsAt = Infinity,
   ) {}
 
   get signal(): AbortSignal {

@@ -1,11 +1,12 @@
 import type { Failure } from '../errors/failure';
+import { isPending, type MaybeAsync } from '../maybe-async';
 import type { StopReason } from '../observe/events';
+import { Attempt } from './attempt';
+import type { Run } from './call';
 import { Execution } from './execution';
 import { FunctionCall } from './function-call';
 import { carryOn } from './loop';
 import type { GiveUp } from './outcome';
-import { nextAttempt } from './step';
-import { isPending, type MaybeAsync } from '../maybe-async';
 
 /** How an execution ended, as `executeSettled` reports it. */
 export type Settled<T> = (
@@ -30,15 +31,14 @@ export class SettledCall<T> extends FunctionCall<T> {
     if (this.errors.push(error) > ERRORS_KEPT) this.errors.shift();
   }
 
-  override giveUp(end: GiveUp, execution: Execution<T>): MaybeAsync<T> {
+  override giveUp(end: GiveUp, attempts: number, lastFailed: Run<T> | undefined): MaybeAsync<T> {
     this.stopReason = end.reason;
-    return super.giveUp(end, execution);
+    return super.giveUp(end, attempts, lastFailed);
   }
 
   settle(): Promise<Settled<T>> {
     const { errors } = this;
-    const execution = new Execution<T>(this);
-    execution.startedAt ??= performance.now();
+    const execution = new Execution<T>(this, { startedAt: performance.now() });
     const resolved = (value: T): Settled<T> => {
       return {
         ok: true,
@@ -54,8 +54,8 @@ export class SettledCall<T> extends FunctionCall<T> {
       return { ok: false, error, stopReason, attempts, elapsed: execution.elapsed(), errors };
     };
     return Promise.resolve(
-      nextAttempt(execution, (attempt) => {
-        const result = carryOn(attempt);
+      execution.policy.runner.run(new Attempt(execution), (attempt, floors) => {
+        const result = carryOn(attempt, floors);
         return isPending(result) ? result.then(resolved, rejected) : resolved(result);
       }),
     );

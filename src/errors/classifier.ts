@@ -1,12 +1,5 @@
-import { checkBoolean, checkCap, badInput, show } from '../check';
-import { CANCELLED, type Category } from './kind';
-import { TASK_FAILED, TIMEOUT } from './states';
-
-/**
- * What went wrong, in terms that hold for any client. `'conflict'` is a deadlock or the like: it is
- * retried, and shows that the service is up. `'permanent'` and `'cancelled'` are not retried.
- */
-export type Kind = 'transient' | 'timeout' | 'throttled' | 'conflict' | 'permanent' | 'cancelled';
+import { badInput, checkBoolean, checkCap, show } from '../check';
+import type { Kind } from './kind';
 
 /** What a classifier makes of an error. */
 export interface Classification {
@@ -40,9 +33,4 @@ export function classify(
     return answer;
   }
   return undefined;
-}
-
-export function categoryFor(kind: Kind): Category {
-  if (kind === 'timeout') return TIMEOUT;
-  return kind === 'cancelled' ? CANCELLED : TASK_FAILED;
 }

@@ -1,5 +1,5 @@
 import { show } from '../check';
-import { CANCELLED, categoryOf } from './kind';
+import { kindOf, stateOf } from './kind';
 import { field, nameOf, typeOf } from './links';
 import { TASK_FAILED } from './states';
 
@@ -29,8 +29,7 @@ function describe(error: unknown): string {
  * @example executor.withCatch(States.ALL, toErrorOutput)
  */
 export function toErrorOutput(error: unknown): ErrorOutput {
-  const category = categoryOf(error);
-  const state = category === CANCELLED ? TASK_FAILED : category;
+  const state = stateOf(kindOf(error)) ?? TASK_FAILED;
   return {
     Error: field(error, WORKFLOW_MARK) === true ? (typeOf(error) as string) : state,
     Cause: describe(error),

@@ -1,56 +1,49 @@
-import type { MaybeAsync } from '../maybe-async';
-import { type Category, categoryOf } from './kind';
-import { categoryFor, type Classifier, classify, type Kind } from './classifier';
+import { type Classification, type Classifier, classify } from './classifier';
+import { type FailureKind, kindOf } from './kind';
 import { causeOf, causesOf, field, linksOf, nameOf } from './links';
-import { isMarker, RETRY_MARK } from './markers';
+import { isMarker, markOf } from './markers';
+
+/** What made an attempt a failure: its own error, a result to poll again, or a time limit. */
+export type Origin = 'error' | 'poll' | 'timeout' | 'deadline';
+
+/** The least that the next delay may be. */
+export interface Floors {
+  /** What the server has asked for. Callers are spread above it. */
+  readonly hint: number;
+  /** What a `RetryableError` has asked for. */
+  readonly markedDelay: number;
+}
+
+const UNKNOWN: Partial<Classification> = {};
 
 /** The wait that the breaker or throttle of an inner executor has asked for. */
 function guardsHint(error: unknown): number {
-  for (const link of causesOf(error)) {
-    const name = nameOf(link);
-    if (name !== 'CircuitOpenError' && name !== 'ThrottledError') continue;
-    return Math.max(Number(field(link, 'retryAfter')) || 0, 0);
-  }
-  return 0;
+  const name = nameOf(error);
+  const isRefusal = name === 'CircuitOpenError' || name === 'ThrottledError';
+  return (isRefusal && Number(field(error, 'retryAfter'))) || 0;
 }
 
-/** One thrown value, unwrapped and classified once for all who must judge it. */
-export class Failure {
+/** One thrown value, unwrapped and classified once for all who must judge it. It never changes. */
+export class Failure implements Floors {
   readonly type = 'failed';
   readonly error: unknown;
-  readonly category: Category;
-  /** What a classifier said, if any knew the error. */
-  readonly kind: Kind | undefined;
-  readonly notApplied: boolean;
-  readonly serviceFailing: boolean;
-  readonly tryElsewhere: boolean;
-  /** The server's floor under the next delay. */
-  hint: number;
+  readonly kind: FailureKind;
+  /** What a classifier said. It is empty if none knew the error. */
+  readonly classification: Partial<Classification>;
   /** What a marker said: `true` for retryable, `false` for permanent. */
-  marked: boolean | undefined = undefined;
-  /** A marker's floor under the next delay. Unlike a hint, it is not spread. */
-  markedDelay = 0;
-  /** Whether it is a result that a comparator wants polled again. */
-  polling = false;
-  /** Whether the deadline cut its attempt short. */
-  pastDeadline = false;
-  /** Whether a handler has answered `'stop'`. */
-  stoppedByHandler = false;
+  readonly marked: boolean | undefined;
+  readonly hint: number;
+  readonly markedDelay: number = 0;
+  private knownLinks: unknown[] | undefined = undefined;
 
-  // Answers that are worked out when first asked for, and then kept.
-  /** The error and all that it wraps. */
-  links: unknown[] | undefined = undefined;
-  /** The number of the first rule that matches it, or 0. */
-  rule: number | undefined = undefined;
-  /** Whether the call's own test would retry it. */
-  accepted: MaybeAsync<unknown> = undefined;
-  /** Whether it was judged retryable, where no handler had the say. */
-  retryable: boolean | undefined = undefined;
-
-  constructor(thrown: unknown, classifiers: readonly Classifier[] = []) {
+  constructor(
+    thrown: unknown,
+    classifiers: readonly Classifier[] = [],
+    readonly origin: Origin = 'error',
+  ) {
     let error = thrown;
-    if (isMarker(thrown)) {
-      this.marked = field(thrown, RETRY_MARK) as boolean;
+    this.marked = markOf(thrown);
+    if (this.marked !== undefined) {
       for (error of causesOf(thrown)) {
         if (!isMarker(error)) break;
         this.markedDelay ||= (field(error, 'retryAfter') as number | undefined) ?? 0;
@@ -59,22 +52,22 @@ export class Failure {
       const cause = isMarker(error) ? causeOf(error) : undefined;
       if (cause !== undefined && !cause) error = cause;
     }
-    const classification = classify(classifiers, error);
     this.error = error;
-    this.kind = classification?.kind;
-    this.category = this.kind ? categoryFor(this.kind) : categoryOf(error);
-    this.notApplied = !!classification?.notApplied;
-    this.serviceFailing = !!classification?.serviceFailing;
-    this.tryElsewhere = !!classification?.tryElsewhere;
-    this.hint = Math.max(classification?.retryAfter ?? 0, guardsHint(error));
+    this.classification = classify(classifiers, error) ?? UNKNOWN;
+    const { kind = kindOf(error), retryAfter = 0 } = this.classification;
+    this.kind = kind;
+    const asked = causeOf(error) ? causesOf(error).find(guardsHint) : error;
+    this.hint = Math.max(retryAfter, guardsHint(asked));
   }
-}
 
-export function linksIn(failure: Failure): unknown[] {
-  return (failure.links ??= linksOf(failure.error));
-}
+  /** The error and all that it wraps. */
+  get links(): unknown[] {
+    return (this.knownLinks ??= linksOf(this.error));
+  }
 
-/** Whether a classifier has ruled out a retry, and the call's own test has not overruled it. */
-export function isFinal({ kind, accepted }: Failure): boolean {
-  return (kind === 'permanent' || kind === 'cancelled') && !accepted;
+  /** Whether a classifier has ruled out a retry. */
+  get ruledOut(): boolean {
+    const { kind } = this.classification;
+    return kind === 'permanent' || kind === 'cancelled';
+  }
 }

@@ -1,11 +1,15 @@
 import isNetworkError from 'is-network-error';
 import { causeOf, causesOf, codeOf, field, nameOf, quietly, typeOf } from './links';
-import { namesCategory, RUNTIME, TASK_FAILED, TIMEOUT } from './states';
+import { RUNTIME, TASK_FAILED, TIMEOUT } from './states';
 
-export const CANCELLED = 'cancelled';
+/**
+ * What went wrong, in terms that hold for any client. `'conflict'` is a deadlock or the like: it is
+ * retried, and shows that the service is up. `'permanent'` and `'cancelled'` are not retried.
+ */
+export type Kind = 'transient' | 'timeout' | 'throttled' | 'conflict' | 'permanent' | 'cancelled';
 
-/** What `States` matchers go by. Every failure has one, whether or not a classifier knows it. */
-export type Category = typeof TIMEOUT | typeof TASK_FAILED | typeof RUNTIME | typeof CANCELLED;
+/** A failure that no classifier knows is a timeout, a cancellation, a bug or none of those. */
+export type FailureKind = Kind | 'panic' | 'unknown';
 
 const DENO_BROKEN_BODY = 'error reading a body from connection';
 const TIMEOUT_CODE = /^(E(SOCKET)?TIMEDOUT|ECONNABORTED|(UND_ERR|ERR_SOCKET)_\w+_TIMEOUT)$/;
@@ -15,37 +19,49 @@ export function readsAsNetwork(error: unknown): boolean {
   return quietly(() => isNetworkError(error)) || field(error, 'message') === DENO_BROKEN_BODY;
 }
 
-/** The category of one error, whatever it wraps. `instanceof` would be false across realms. */
-export function ownCategoryOf(error: unknown): Category {
+/** The kind of an error that has one of `States` as its type, as a `WorkflowError` may. */
+function declaredKindOf(error: unknown): FailureKind | undefined {
   const type = typeOf(error);
-  if (namesCategory(type)) return type;
+  if (type === TIMEOUT) return 'timeout';
+  if (type === RUNTIME) return 'panic';
+  return type === TASK_FAILED ? 'unknown' : undefined;
+}
+
+/** The kind of one error, whatever it wraps. `instanceof` would be false across realms. */
+export function ownKindOf(error: unknown): FailureKind {
+  const declared = declaredKindOf(error);
+  if (declared) return declared;
 
   const name = nameOf(error);
   const code = codeOf(error);
   const coded = typeof code === 'string';
-  if (name === 'TimeoutError' || (coded && TIMEOUT_CODE.test(code))) return TIMEOUT;
-  if (name === 'AbortError' || code === 'ERR_CANCELED') return CANCELLED;
-  if (name !== 'TypeError' && name !== 'ReferenceError' && name !== 'RangeError') {
-    return TASK_FAILED;
-  }
+  if (name === 'TimeoutError' || (coded && TIMEOUT_CODE.test(code))) return 'timeout';
+  if (name === 'AbortError' || code === 'ERR_CANCELED') return 'cancelled';
+  if (name !== 'TypeError' && name !== 'ReferenceError' && name !== 'RangeError') return 'unknown';
 
   // Bun puts a system code on its network errors, while the runtimes' codes for bugs start ERR_.
   const fromNetwork =
     field(error, 'isAxiosError') || (coded && !code.startsWith('ERR_')) || readsAsNetwork(error);
-  return fromNetwork ? TASK_FAILED : RUNTIME;
+  return fromNetwork ? 'unknown' : 'panic';
 }
 
-/** The category of a failure: the error's own, unless it was caused by a timeout. */
-export function categoryOf(error: unknown): Category {
-  const category = ownCategoryOf(error);
+/** The kind of a failure that no classifier knows: the error's own, unless a timeout caused it. */
+export function kindOf(error: unknown): FailureKind {
   const timedOut =
     causeOf(error) &&
-    typeOf(error) !== category &&
-    causesOf(error).some((link) => ownCategoryOf(link) === TIMEOUT);
-  return timedOut ? TIMEOUT : category;
+    !declaredKindOf(error) &&
+    causesOf(error).some((link) => ownKindOf(link) === 'timeout');
+  return timedOut ? 'timeout' : ownKindOf(error);
 }
 
-/** Whether `States.ALL` covers this category, and so whether predicates may see it. */
-export function isOrdinary(category: Category): boolean {
-  return category === TASK_FAILED || category === TIMEOUT;
+/** Whether `States.ALL` covers this kind, and so whether predicates may see it. */
+export function isOrdinary(kind: FailureKind): boolean {
+  return kind !== 'panic' && kind !== 'cancelled';
+}
+
+/** The one of `States` that matches this kind. None matches a cancellation. */
+export function stateOf(kind: FailureKind): string | undefined {
+  if (kind === 'timeout') return TIMEOUT;
+  if (kind === 'panic') return RUNTIME;
+  return kind === 'cancelled' ? undefined : TASK_FAILED;
 }

@@ -1,11 +1,17 @@
 import { checkFinite, checkOptions } from '../check';
-import { field } from './links';
+import { field, quietly } from './links';
 
 /** A registered symbol, so that the ESM and the CommonJS copy know each other's markers. */
-export const RETRY_MARK: unique symbol = /* @__PURE__ */ Symbol.for('retry-executor.mark');
+const RETRY_MARK: unique symbol = /* @__PURE__ */ Symbol.for('retry-executor.mark');
+
+/** `true` for a `RetryableError`, and `false` for a `PermanentError`. */
+export function markOf(value: unknown): boolean | undefined {
+  const mark = quietly(() => (value as { [RETRY_MARK]?: unknown } | undefined)?.[RETRY_MARK]);
+  return typeof mark === 'boolean' ? mark : undefined;
+}
 
 export function isMarker(value: unknown): boolean {
-  return typeof field(value, RETRY_MARK) === 'boolean';
+  return markOf(value) !== undefined;
 }
 
 function mark(marker: Error, retryable: boolean): void {

@@ -1,9 +1,10 @@
-import { checkArray, checkFunction, badInput } from '../check';
+import { badInput, checkArray, checkFunction } from '../check';
 import { isThenable } from '../maybe-async';
-import { isOrdinary, ownCategoryOf } from './kind';
-import { type Failure, linksIn } from './failure';
+import type { Failure } from './failure';
+import { isOrdinary, ownKindOf, stateOf } from './kind';
 import { codeOf, field, nameOf, quietly, typeOf } from './links';
-import { ALL, namesCategory } from './states';
+import { replyIn } from './reply';
+import { ALL, isStateOfKind } from './states';
 
 /** Anything can be thrown, so a callback may name the type it expects, as in `Promise.catch`. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
@@ -59,41 +60,39 @@ export function isErrorClass(value: unknown): value is ErrorClass {
 
 function byLink(test: (link: unknown, failure: Failure) => unknown): Finder {
   return (failure) => {
-    for (const link of linksIn(failure)) if (test(link, failure)) return [link];
+    for (const link of failure.links) if (test(link, failure)) return [link];
     return undefined;
   };
 }
 
 function byPredicate(predicate: (error: unknown) => unknown): Finder {
-  return byLink((link, { error, category }) => {
-    const visible = isOrdinary(category) && (link === error || isOrdinary(ownCategoryOf(link)));
+  return byLink((link, { error, kind }) => {
+    const visible = isOrdinary(kind) && (link === error || isOrdinary(ownKindOf(link)));
     const answer = visible && predicate(link);
     return isThenable(answer) ? badInput('errorWhere', 'a boolean', 'a promise') : answer;
   });
 }
 
 function byString(setting: string, text: string): Finder {
-  if (text === ALL) return ({ error, category }) => (isOrdinary(category) ? [error] : undefined);
-  if (namesCategory(text)) {
-    return ({ error, category }) => (category === text ? [error] : undefined);
+  if (text === ALL) return ({ error, kind }) => (isOrdinary(kind) ? [error] : undefined);
+  if (isStateOfKind(text)) {
+    return ({ error, kind }) => (stateOf(kind) === text ? [error] : undefined);
   }
   if (!text || text.startsWith('States.')) badInput(setting, 'a name or one of States', text);
-  if (/^\d+$/.test(text)) return byDigits(text);
-  return byLink((link) => nameOf(link) === text || codeOf(link) === text || typeOf(link) === text);
-}
-
-/** A status or a code, as a number or as text: settings from the environment are always text. */
-function byDigits(digits: string): Finder {
-  const matches = (value: unknown): boolean => value === digits || value === Number(digits);
-  return byLink((link) =>
-    [link, field(link, 'response')].some((holder) =>
-      ['code', 'status', 'statusCode', 'name', 'type'].some((key) => matches(field(holder, key))),
-    ),
+  // Settings from the environment are always text, so digits stand for the number too.
+  const number = /^-?\d+$/.test(text) ? Number(text) : NaN;
+  const matches = (value: unknown): boolean => value === text || value === number;
+  return byLink(
+    (link) =>
+      matches(nameOf(link)) ||
+      matches(codeOf(link)) ||
+      matches(typeOf(link)) ||
+      (number > 0 && replyIn(link, matches)),
   );
 }
 
 function compileSingle(setting: string, matcher: SingleMatcher): Finder {
-  if (Number.isInteger(matcher)) return byDigits((matcher as number).toString());
+  if (Number.isInteger(matcher)) return byString(setting, (matcher as number).toString());
   if (typeof matcher === 'string') return byString(setting, matcher);
   // `Error` names no panic or cancellation, so it must not catch one.
   if (matcher === Error) return byPredicate((link) => field(link, 'stack'));
@@ -123,22 +122,4 @@ export function compileMatcher(setting: string, matcher: Matcher): Finder {
     for (const find of finders) found ??= find(failure);
     return found;
   };
-}
-
-/** A callback that runs for the errors its matcher finds. */
-export interface Route<Context, Result> {
-  readonly find: Finder;
-  readonly handle: (error: Thrown, context: Context) => Result;
-}
-
-/** The first route that matches, bound to the error it found. */
-export function findRoute<Context, Result>(
-  routes: readonly Route<Context, Result>[],
-  failure: Failure,
-): ((context: Context) => Result) | undefined {
-  for (const { find, handle } of routes) {
-    const found = find(failure);
-    if (found) return handle.bind(undefined, found[0]);
-  }
-  return undefined;
 }

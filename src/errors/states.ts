@@ -3,14 +3,12 @@ export const TASK_FAILED = 'States.TaskFailed';
 export const TIMEOUT = 'States.Timeout';
 export const RUNTIME = 'States.Runtime';
 
-/** Whether `value` is the `States` string of one category of failure. */
-export function namesCategory(
-  value: unknown,
-): value is typeof TASK_FAILED | typeof TIMEOUT | typeof RUNTIME {
+/** Whether `value` is the `States` string of one kind of failure. */
+export function isStateOfKind(value: unknown): boolean {
   return value === TASK_FAILED || value === TIMEOUT || value === RUNTIME;
 }
 
-/** Matchers for whole categories of failure. They are plain strings, so they can live in JSON. */
+/** Matchers for whole kinds of failure. They are plain strings, so they can live in JSON. */
 export const States = {
   /** Timeouts and task failures: everything but panics and cancellations. */
   ALL,

@@ -1,20 +1,21 @@
 import { askBackoff, type Backoff, checkBackoff } from '../backoff/backoff';
 import { constant } from '../backoff/strategies';
 import {
+  badNumber,
   checkFraction,
   checkFunction,
   checkOptions,
   checkPositive,
   checkWhole,
-  badNumber,
 } from '../check';
-import type { Applicant, Gate, Permit } from '../engine/gate';
+import type { Permit } from '../engine/admission';
 import { type Refusal, refusal } from '../engine/outcome';
 import { CircuitOpenError } from '../errors/circuit-open-error';
-import { isPending } from '../maybe-async';
+import { andThen } from '../maybe-async';
 import { notify } from '../observe/events';
 import { type Evidence, evidenceOf } from './evidence';
-import { BREAKER_RANK } from './guard';
+import { type Gate, type GateRequest, type GuardName, type Mechanism, OPEN } from './gate';
+import { Guard } from './guard';
 
 /** The options of a `CircuitBreaker`. */
 export interface CircuitBreakerOptions {
@@ -55,7 +56,7 @@ const OPTION_KEYS = ['failureRate', 'window', 'minimumCalls', 'resetAfter', 'pro
  *
  * @example new Executor().withCircuitBreaker(new CircuitBreaker({ resetAfter: 30_000 }))
  */
-export class CircuitBreaker {
+export class CircuitBreaker extends Guard {
   readonly #failureRate: number;
   readonly #minimumCalls: number;
   readonly #backoff: Backoff;
@@ -80,6 +81,7 @@ export class CircuitBreaker {
   #passedProbes = 0;
 
   constructor(options: CircuitBreakerOptions = {}) {
+    super();
     checkOptions('CircuitBreaker: options', options, OPTION_KEYS);
     const { failureRate = 0.5, window = 100, minimumCalls = 10 } = options;
     const { resetAfter = DEFAULT_RESET_AFTER, probes = 1 } = options;
@@ -125,8 +127,8 @@ export class CircuitBreaker {
   }
 
   /** @internal */
-  partAs(role: string): Gate | undefined {
-    return role === 'CircuitBreaker' ? this.#gate : undefined;
+  mechanismAs(name: GuardName): Mechanism | undefined {
+    return name === 'CircuitBreaker' ? this.#gate : undefined;
   }
 
   /** @internal */
@@ -135,21 +137,26 @@ export class CircuitBreaker {
   }
 
   readonly #gate: Gate = {
-    rank: BREAKER_RANK,
-    foresee: (applicant, delay) => {
+    outlook: (request, delay) => {
+      if (this.#state === 'closed') return OPEN;
+      const closedFor = this.#closedFor();
+      const probing = this.#state === 'half-open';
       // A running probe may close the breaker at any moment, so it rules out only the present.
-      const certain = this.#state === 'open' || (this.#state === 'half-open' && !delay);
-      return certain && this.#closedFor() > delay ? this.#refuse(applicant) : undefined;
+      const isSure = closedFor > delay && !(probing && delay);
+      return {
+        closedFor,
+        backlog: 0,
+        probing,
+        refuse: isSure ? () => this.#refuse(request) : undefined,
+      };
     },
-    enter: (attempt) => {
+    enter: (request) => {
       if (this.#state === 'closed') return this.#period;
-      if (attempt.hedged || this.#closedFor() > 0) return this.#refuse(attempt);
+      if (request.hedged || this.#closedFor() > 0) return this.#refuse(request);
       const probe = this.#issue(this.#period.epoch, performance.now());
       this.#runningProbes.add(probe);
       return probe;
     },
-    closedFor: () => this.#closedFor(),
-    isProbing: () => this.state === 'half-open',
   };
 
   /** How long until an attempt may start, unless a probe ends first. */
@@ -168,7 +175,7 @@ export class CircuitBreaker {
     return 0;
   }
 
-  #refuse({ execution: { lastError: cause } }: Applicant): Refusal {
+  #refuse({ lastError: cause }: GateRequest): Refusal {
     const retryAfter = Math.ceil(this.#isolated ? this.#resetAfter : this.#closedFor());
     const error = new CircuitOpenError(retryAfter, cause === undefined ? undefined : { cause });
     return refusal('circuit-open', error, this.#state === 'open' ? retryAfter : 0);
@@ -179,11 +186,13 @@ export class CircuitBreaker {
       type: 'permit',
       epoch,
       issuedAt,
-      onDecided: (outcome, attempt) => {
-        const error = outcome.type === 'done' ? undefined : outcome.error;
-        const evidence = evidenceOf(outcome, attempt);
-        if (!isPending(evidence)) this.#record(ticket, evidence, error);
-        else evidence.then((evidence) => this.#record(ticket, evidence, error));
+      onEnd: ({ type }) => {
+        if (type !== 'failed')
+          this.#record(ticket, type === 'done' ? 'answer' : 'nothing', undefined);
+      },
+      onVerdict: (verdict) => {
+        const { error } = verdict.failure;
+        void andThen(evidenceOf(verdict), (evidence) => this.#record(ticket, evidence, error));
       },
     };
     return ticket;

@@ -1,12 +1,9 @@
 import { checkFinite, checkFraction, checkOptions } from '../check';
 import { Alarm } from '../engine/alarm';
-import { Attempt, type Next } from '../engine/attempt';
-import type { Runner } from '../engine/call';
-import type { GiveUp } from '../engine/outcome';
-import { Scope } from '../engine/scope';
-import { TIMEOUT } from '../errors/states';
-import { andThen, type MaybeAsync } from '../maybe-async';
+import type { Next, Runnable, Runner } from '../engine/runner';
 import { notify } from '../observe/events';
+import type { GuardName, Mechanism } from './gate';
+import { Guard } from './guard';
 import { HedgeRace } from './hedge-race';
 import { LatencyHistogram } from './latency-histogram';
 
@@ -30,7 +27,7 @@ const AIM = 0.7;
  *
  * @example new Executor().withHedge(new Hedge())
  */
-export class Hedge {
+export class Hedge extends Guard {
   readonly #after: number | undefined;
   readonly #ratio: number;
   readonly #latencies: LatencyHistogram;
@@ -39,6 +36,7 @@ export class Hedge {
   #running = 0;
 
   constructor(options: HedgeOptions = {}) {
+    super();
     const { after, ratio = 0.05 } = checkOptions('Hedge: options', options, ['after', 'ratio']);
     this.#after = after === undefined ? undefined : checkFinite('Hedge: after', after);
     this.#ratio = checkFraction('Hedge: ratio', ratio);
@@ -47,8 +45,8 @@ export class Hedge {
   }
 
   /** @internal */
-  partAs(role: string): Runner | undefined {
-    return role === 'Hedge' ? this.#runner : undefined;
+  mechanismAs(name: GuardName): Mechanism | undefined {
+    return name === 'Hedge' ? this.#runner : undefined;
   }
 
   /** @internal */
@@ -57,51 +55,40 @@ export class Hedge {
   }
 
   readonly #runner: Runner = {
-    run: (first, next) =>
-      first.call.runsAlone || first.call.policy.atMostOnce
-        ? first.run(next)
-        : andThen(first.admit(), (answer) => {
-            const refusal = answer ?? first.execution.interruption();
-            return refusal ? next(first.end(refusal)) : this.#start(first, next);
-          }),
+    run: <A extends Runnable<A>, R>(first: A, next: Next<A, R>, copy = () => first.copy()) => {
+      let startedAt = 0;
+      let alarm: Alarm | undefined;
+      let race: HedgeRace<A> | undefined;
+
+      const onStart = (): void => {
+        startedAt = performance.now();
+        this.#running++;
+        this.#allowance = Math.min(this.#allowance + this.#ratio, BURST);
+        // Nobody could catch what a timer throws, so that is reported as a listener's fault is.
+        alarm = new Alarm(this.#after ?? this.#latencies.quantile, () =>
+          notify([first], () => void (race = this.#race(first, copy))),
+        );
+      };
+      const onEnd: Next<A, R> = () => {
+        if (!alarm) return next(first);
+        alarm.stop();
+        this.#running--;
+        const { outcome } = first;
+        // A quick failure says nothing of how long a success takes.
+        const telling = outcome?.type !== 'failed' || outcome.kind === 'timeout';
+        if (telling && this.#after === undefined)
+          this.#latencies.add(performance.now() - startedAt);
+        return race ? race.finish(next) : next(first);
+      };
+      return first.start(first.admit(), onEnd, onStart);
+    },
   };
 
-  #start<T, R>(first: Attempt<T>, next: Next<T, R>): MaybeAsync<R> {
-    const startedAt = performance.now();
-    let race: HedgeRace<T> | undefined;
-    // Nobody could catch what a timer throws, so that is reported as a listener's fault is.
-    const alarm = new Alarm(this.#after ?? this.#latencies.quantile, () =>
-      notify([first], () => void (race = this.#copy(first))),
-    );
-    this.#running++;
-    this.#allowance = Math.min(this.#allowance + this.#ratio, BURST);
-    first.scope = new Scope(first.call.signal);
-
-    return first.start(undefined, () => {
-      const { outcome } = first;
-      alarm.stop();
-      this.#running--;
-      // A quick failure says nothing of how long a success takes.
-      const telling = outcome?.type !== 'failed' || outcome.category === TIMEOUT;
-      if (telling && this.#after === undefined) this.#latencies.add(performance.now() - startedAt);
-      race?.hear(first);
-      return race ? race.result.then(next) : next(first);
-    });
-  }
-
-  #copy<T>(first: Attempt<T>): HedgeRace<T> | undefined {
-    const { execution, call, number } = first;
-    if (this.#allowance < 1 || first.outcome) return undefined;
-    const second = new Attempt(execution, call.alternative?.() ?? call, number, true);
-    // No gate makes a hedge wait, so this is synchronous.
-    const refusal = second.admit() as GiveUp | undefined;
-    if (refusal) return void second.end(refusal);
-
-    const race = new HedgeRace(first, second);
+  #race<A extends Runnable<A>>(first: A, copy: () => A | undefined): HedgeRace<A> | undefined {
+    const second = this.#allowance >= 1 && !first.outcome && copy();
+    if (!second) return undefined;
+    // Taken now, since a gate may answer later, and given back if the copy never starts.
     this.#allowance--;
-    second.scope = new Scope(call.signal);
-    void second.start(undefined, () => race.hear(second));
-    execution.announce('onHedge', { attempt: number }, second.call);
-    return race;
+    return new HedgeRace(first, second, () => this.#allowance++);
   }
 }

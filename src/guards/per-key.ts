@@ -1,10 +1,15 @@
-import { checkFunction, checkOptions, checkWhole, badInput } from '../check';
-import type { Runner } from '../engine/call';
+import { badInput, checkFunction, checkOptions, checkWhole, UsageError } from '../check';
+import type { Permit } from '../engine/admission';
 import { checkKey } from '../engine/call-options';
-import type { Gate, Permit } from '../engine/gate';
-import { isPending } from '../maybe-async';
+import type { Refusal } from '../engine/outcome';
+import type { Policy } from '../engine/policy';
+import type { Runner } from '../engine/runner';
+import { andThen } from '../maybe-async';
 import { type Place, Queue } from '../queue';
-import { BREAKER_RANK, BUDGET_RANK, type Guard, type Part, THROTTLE_RANK } from './guard';
+import { type Gate, type GuardName, type Mechanism, OPEN } from './gate';
+import { install } from './gate-chain';
+import type { Guard } from './guard';
+import { both } from './permits';
 
 /** The options of `perKey`. */
 export interface PerKeyOptions {
@@ -12,18 +17,40 @@ export interface PerKeyOptions {
   readonly maxKeys?: number | undefined;
 }
 
-interface Entry<G> {
-  readonly key: string;
-  readonly guard: G & Guard;
-  /** The permits that it has given and not heard back from. */
-  permits: number;
+/** One key's guard. As a permit, it counts those that the guard has given and not heard back from. */
+class Entry<G> implements Permit {
+  readonly type = 'permit';
+  private permits = 0;
+
+  constructor(
+    readonly key: string,
+    readonly guard: G & Guard,
+  ) {}
+
+  mechanismAs<M extends Mechanism>(name: GuardName): M {
+    const { guard } = this;
+    const mechanism = guard.mechanismAs(name) as M | undefined;
+    return mechanism ?? badInput(settingOf(name), `a ${name}`, guard.constructor.name, UsageError);
+  }
+
+  count(answer: Permit | Refusal): Permit | Refusal {
+    if (answer.type !== 'permit') return answer;
+    this.permits++;
+    return both(answer, this);
+  }
+
+  onEnd(): void {
+    this.permits--;
+  }
+
+  isIdle(): boolean {
+    return !this.permits && !this.guard.isHoldingBack();
+  }
 }
 
-const RANKS: Record<string, number> = {
-  Throttle: THROTTLE_RANK,
-  CircuitBreaker: BREAKER_RANK,
-  RetryBudget: BUDGET_RANK,
-};
+function settingOf(name: GuardName): string {
+  return `with${name.replace('Retry', '')}: perKey`;
+}
 
 /** How many busy entries one new key may pass over, which keeps adding it in constant time. */
 const MOST_PASSED_OVER = 16;
@@ -35,6 +62,8 @@ export class PerKey<G> {
   readonly #places = new Map<string, Place<Entry<G>>>();
   /** Least recently used first. */
   readonly #entries = new Queue<Entry<G>>();
+  /** Kept, so that adding it to an executor twice is the same as adding it once. */
+  readonly #mechanisms: Partial<Record<GuardName, Mechanism>> = {};
 
   /** @internal */
   constructor(create: (key: string) => G, maxKeys: number) {
@@ -48,38 +77,48 @@ export class PerKey<G> {
   }
 
   /** @internal */
-  partAs(role: string, setting: string): Part {
-    const entryFor = (key: string | undefined): Entry<G> =>
-      this.#use(key ?? badInput(`${setting}: perKey`, 'a call with a key', key));
-    const partOf = <P extends Part>({ guard }: Entry<G>): P =>
-      (guard.partAs(role) as P | undefined) ??
-      badInput(`${setting}: perKey`, `a ${role}`, guard.constructor.name);
+  addTo(policy: Policy, name: GuardName): Partial<Policy> | undefined {
+    this.#mechanisms[name] ??= name === 'Hedge' ? this.#runnerAs(name) : this.#gateAs(name);
+    return install(policy, name, this.#mechanisms[name]);
+  }
 
-    const rank = RANKS[role];
-    if (rank === undefined) {
-      return {
-        run: (first, next) => partOf<Runner>(entryFor(first.call.key)).run(first, next),
-      };
-    }
+  #runnerAs(name: GuardName): Runner {
     return {
-      rank,
-      keyed: true,
-      foresee: (applicant, delay) =>
-        partOf<Gate>(entryFor(applicant.call.key)).foresee?.(applicant, delay),
-      closedFor: (call) => partOf<Gate>(entryFor(call.key)).closedFor?.(call) ?? 0,
-      backlogFor: (call) => partOf<Gate>(entryFor(call.key)).backlogFor?.(call) ?? 0,
-      reserve(applicant) {
-        const entry = entryFor(applicant.call.key);
-        return counted(entry, partOf<Gate>(entry).reserve?.(applicant));
-      },
-      enter(attempt) {
-        const entry = entryFor(attempt.call.key);
-        const answer = partOf<Gate>(entry).enter(attempt) ?? UNWATCHED;
-        return isPending(answer)
-          ? answer.then((answer) => counted(entry, answer))
-          : counted(entry, answer);
+      run: (first, next, copy) => {
+        let runner;
+        try {
+          runner = this.#entryFor(first.key, name).mechanismAs<Runner>(name);
+        } catch (fault) {
+          if (fault instanceof UsageError) throw fault;
+          return first.start(Promise.reject(fault), next);
+        }
+        return runner.run(first, next, copy);
       },
     };
+  }
+
+  #gateAs(name: GuardName): Gate {
+    return {
+      keyed: true,
+      outlook: (request, delay) => {
+        const gate = this.#entryFor(request.key, name).mechanismAs<Gate>(name);
+        return gate.outlook?.(request, delay) ?? OPEN;
+      },
+      reserve: (request) => {
+        const entry = this.#entryFor(request.key, name);
+        const answer = entry.mechanismAs<Gate>(name).reserve?.(request);
+        return answer && entry.count(answer);
+      },
+      enter: (request) => {
+        const entry = this.#entryFor(request.key, name);
+        const answer = entry.mechanismAs<Gate>(name).enter(request);
+        return andThen(answer, (answer) => entry.count(answer));
+      },
+    };
+  }
+
+  #entryFor(key: string | undefined, name: GuardName): Entry<G> {
+    return this.#use(key ?? badInput(settingOf(name), 'a call with a key', key, UsageError));
   }
 
   #use(key: string): Entry<G> {
@@ -88,14 +127,11 @@ export class PerKey<G> {
 
     const guard = this.#create(key) as G & Guard;
     if (typeof guard?.isHoldingBack !== 'function') {
-      badInput(
-        'perKey',
-        'a RetryBudget, CircuitBreaker, Throttle or Hedge from its function',
-        guard,
-      );
+      const expected = 'a RetryBudget, CircuitBreaker, Throttle or Hedge from its function';
+      badInput('perKey', expected, guard, UsageError);
     }
     this.#makeRoom();
-    return this.#add({ key, guard, permits: 0 });
+    return this.#add(new Entry(key, guard));
   }
 
   #add(entry: Entry<G>): Entry<G> {
@@ -107,35 +143,14 @@ export class PerKey<G> {
     const entries = this.#entries;
     for (let passed = 0; entries.size >= this.#maxKeys && passed < MOST_PASSED_OVER;) {
       const entry = entries.shift() as Entry<G>;
-      if (entry.permits || entry.guard.isHoldingBack()) {
+      if (entry.isIdle()) {
+        this.#places.delete(entry.key);
+      } else {
         this.#add(entry);
         passed++;
-      } else {
-        this.#places.delete(entry.key);
       }
     }
   }
-}
-
-/** Stands in where a gate needs to hear nothing, so that its entry still counts as in use. */
-const UNWATCHED: Permit = { type: 'permit' };
-
-function counted<A extends { type: string } | undefined>(
-  entry: Entry<unknown>,
-  answer: A,
-): A | Permit {
-  if (answer?.type !== 'permit') return answer;
-  const permit = answer as Permit;
-  entry.permits++;
-  return {
-    type: 'permit',
-    onStart: () => permit.onStart?.(),
-    onEnd(outcome) {
-      entry.permits--;
-      permit.onEnd?.(outcome);
-    },
-    onDecided: (outcome, attempt) => permit.onDecided?.(outcome, attempt),
-  };
 }
 
 /**

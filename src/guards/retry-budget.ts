@@ -1,7 +1,9 @@
 import { checkFraction, checkOptions, checkPositive, checkWhole } from '../check';
-import type { Gate, Permit } from '../engine/gate';
+import type { Permit } from '../engine/admission';
 import { refusal } from '../engine/outcome';
-import { BUDGET_RANK } from './guard';
+import type { Gate, GuardName, Mechanism } from './gate';
+import { Guard } from './guard';
+import { FREE_PASS } from './permits';
 
 /** The options of a `RetryBudget`. */
 export interface RetryBudgetOptions {
@@ -37,7 +39,7 @@ const RECENT_SLICES = 2;
  *
  * @example new Executor().withRetries(3).withBudget(new RetryBudget({ ratio: 0.2 }))
  */
-export class RetryBudget {
+export class RetryBudget extends Guard {
   readonly #window: number;
   readonly #ratio: number;
   readonly #minRetries: number;
@@ -45,6 +47,7 @@ export class RetryBudget {
   readonly #buckets: Bucket[] = [];
 
   constructor(options: RetryBudgetOptions = {}) {
+    super();
     checkOptions('RetryBudget: options', options, ['ratio', 'minRetries', 'window']);
     const { ratio = 0.1, minRetries = 10, window = 10_000 } = options;
     this.#ratio = checkFraction('RetryBudget: ratio', ratio);
@@ -53,8 +56,8 @@ export class RetryBudget {
   }
 
   /** @internal */
-  partAs(role: string): Gate | undefined {
-    return role === 'RetryBudget' ? this.#gate : undefined;
+  mechanismAs(name: GuardName): Mechanism | undefined {
+    return name === 'RetryBudget' ? this.#gate : undefined;
   }
 
   /** @internal */
@@ -64,18 +67,17 @@ export class RetryBudget {
   }
 
   readonly #gate: Gate = {
-    rank: BUDGET_RANK,
-    reserve: ({ execution, call }) => {
+    enter: ({ isNew }) => {
+      if (isNew) this.#current().executions++;
+      return FREE_PASS;
+    },
+    reserve: ({ isNew, lastError }) => {
       const current = this.#current();
       // The recovery of a stream is an execution, though its first attempt passed no gate.
-      if (call.underway && execution.attempts === 1) current.executions++;
+      if (isNew) current.executions++;
       if (this.#allowsRetry(current)) return this.#withdraw(current);
       current.ranDry = true;
-      return refusal('budget', execution.lastError, this.#window);
-    },
-    enter: ({ execution }) => {
-      if (!execution.attempts) this.#current().executions++;
-      return undefined;
+      return refusal('budget', lastError, this.#window);
     },
   };
 

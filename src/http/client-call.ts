@@ -1,11 +1,14 @@
-import type { Reply } from '../classifiers/reply';
 import { adviceIn } from '../classifiers/server-advice';
-import type { Attempt } from '../engine/attempt';
+import type { Run } from '../engine/call';
 import { checkKey } from '../engine/call-options';
+import type { Policy } from '../engine/policy';
+import { RUN_ONCE } from '../engine/runner';
 import type { Failure } from '../errors/failure';
 import { quietly } from '../errors/links';
+import type { Reply } from '../errors/reply';
+import type { StoppedBy } from '../observe/events';
 import { HttpCall } from './http-call';
-import { hasIdempotencyKey, isSafeToResend, type SentRequest } from './write-safety';
+import { hasIdempotencyKey, type SentRequest, vetoResend } from './write-safety';
 
 /** The `meta` of a request that the fetch or axios client sends. */
 export interface RequestMeta {
@@ -31,7 +34,7 @@ export abstract class ClientCall<T, R> extends HttpCall<T> {
   protected abstract get sent(): SentRequest;
   protected abstract get url(): string;
   /** Whether the attempt is known to have followed no redirect. */
-  protected abstract wasDirect(failure: Failure, attempt: Attempt<T>): boolean;
+  protected abstract wasDirect(failure: Failure, run: Run<T>): boolean;
 
   get key(): string {
     const { key } = this.settings;
@@ -46,16 +49,13 @@ export abstract class ClientCall<T, R> extends HttpCall<T> {
     return { method: this.sent.method, url };
   }
 
-  get runsAlone(): boolean {
+  /** Only a read is hedged. */
+  override get policy(): Policy {
+    const { policy, methods } = this.settings;
+    if (policy.runner === RUN_ONCE) return policy;
     const { method, oneShot } = this.sent;
-    const isRead = READ_METHODS.includes(method) && this.settings.methods.includes(method);
-    return !isRead || oneShot;
-  }
-
-  /** Whether each attempt has a signal of its own, since something may cut it short. */
-  protected get needsOwnSignal(): boolean {
-    const { timeout, deadline, runner } = this.policy;
-    return timeout < Infinity || deadline < Infinity || !!runner;
+    const isRead = READ_METHODS.includes(method) && methods.includes(method);
+    return isRead && !oneShot ? policy : { ...policy, runner: RUN_ONCE };
   }
 
   labelLazily(event: object): void {
@@ -65,21 +65,19 @@ export abstract class ClientCall<T, R> extends HttpCall<T> {
     });
   }
 
-  canResend(failure: Failure, attempt: Attempt<T>): boolean {
-    const direct = this.wasDirect(failure, attempt);
-    return isSafeToResend(this.sent, direct, failure, this.settings.methods);
+  veto(failure: Failure, run: Run<T>): StoppedBy | undefined {
+    return vetoResend(this.sent, this.wasDirect(failure, run), failure, this.settings.methods);
   }
 
   /** A 409 to our own re-send of a keyed write means that the first is still being applied. */
-  protected override isWorthRetrying(
+  protected override byStatus(
     failure: Failure,
     reply: Reply | undefined,
     attempt: number,
-  ): boolean {
+  ): true | StoppedBy {
     const inProgress = reply?.status === 409 && attempt > 1 && hasIdempotencyKey(this.sent);
     return (
-      (inProgress && adviceIn(reply.headers) !== false) ||
-      super.isWorthRetrying(failure, reply, attempt)
+      (inProgress && adviceIn(reply.headers) !== false) || super.byStatus(failure, reply, attempt)
     );
   }
 

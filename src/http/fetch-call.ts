@@ -1,6 +1,5 @@
-import type { Attempt } from '../engine/attempt';
 import type { AttemptContext } from '../engine/attempt-context';
-import type { Execution } from '../engine/execution';
+import type { Run } from '../engine/call';
 import type { Failure } from '../errors/failure';
 import { ClientCall } from './client-call';
 import { snapshotInit } from './fetch-snapshot';
@@ -47,24 +46,24 @@ export class FetchCall extends ClientCall<Response, FetchRequest> {
       typeof input === 'string' ? input : (this.given?.original.url ?? (input as URL).toString());
   }
 
-  send(context: AttemptContext): Promise<Response> {
+  readonly send = (context: AttemptContext): Promise<Response> => {
     if (context.attempt > 1 || context.hedged) return this.sendAgain(context.signal);
-    const { fetch, input, init, given, snapshot, needsOwnSignal } = this;
+    const { fetch, input, init, given, snapshot } = this;
     // A gate may have held the request back, while its caller changed the arguments. And headers
     // that came from an iterator were used up by the snapshot.
     const asGiven =
-      !this.policy.gates.length &&
+      !this.settings.policy.gates &&
       !given?.spare &&
       !(init?.headers as Iterator<unknown> | undefined)?.next;
-    if (asGiven && !needsOwnSignal) return fetch(input, init);
+    if (asGiven && !context.scope) return fetch(input, init);
 
-    const signal = needsOwnSignal ? context.signal : this.signal;
+    const signal = context.scope ? context.signal : this.signal;
     return fetch(given?.sendable ?? this.firstUrl, {
       ...given?.carriedOver(false),
       ...snapshot,
       signal,
     });
-  }
+  };
 
   /** It always has a signal, which is what takes it past a fetch that memoises, as Next.js's does. */
   private async sendAgain(signal: AbortSignal): Promise<Response> {
@@ -81,7 +80,7 @@ export class FetchCall extends ClientCall<Response, FetchRequest> {
     });
   }
 
-  async prepare({ lastError }: Execution<Response>): Promise<void> {
+  async prepare(lastError: unknown): Promise<void> {
     if (!this.settings.beforeRetry) return;
     const request = { ...this.request };
     await this.callBeforeRetry(request, lastError);
@@ -117,7 +116,7 @@ export class FetchCall extends ClientCall<Response, FetchRequest> {
     };
   }
 
-  protected wasDirect(_: Failure, { value: response }: Attempt<Response>): boolean {
+  protected wasDirect(_: Failure, { value: response }: Run<Response>): boolean {
     if (response) return isDirect(response, this.url);
     return (this.snapshot?.redirect ?? this.given?.original.redirect ?? 'follow') !== 'follow';
   }

@@ -1,14 +1,14 @@
 import { exponential } from '../backoff/strategies';
 import {
+  badInput,
+  badNumber,
   checkArray,
   checkBoolean,
   checkCap,
+  checkCount,
   checkFinite,
   checkFunction,
   checkOptions,
-  checkCount,
-  badInput,
-  badNumber,
 } from '../check';
 import { DEFAULT_POLICY, type Policy, policyOf } from '../engine/policy';
 import type { Classifier } from '../errors/classifier';
@@ -130,10 +130,13 @@ function checkMethods(setting: string, methods: readonly string[]): string[] {
 
 function checkExecutor(setting: string, executor: Executor, classifier: Classifier): Policy {
   const policy = policyOf(setting, executor);
-  const { classifiers, resultComparators: comparators } = policy;
-  // This one agrees to nothing, and sees each response before the user's can clone it.
-  const resultComparators = comparators.length ? [trackClones, ...comparators] : comparators;
-  return { ...policy, classifiers: [...classifiers, classifier], resultComparators };
+  const { classifiers, poll } = policy;
+  return {
+    ...policy,
+    classifiers: [...classifiers, classifier],
+    // A result comparator may clone the response.
+    poll: poll && ((response) => (trackClones(response), poll(response))),
+  };
 }
 
 /** Checks the values of the options that every interface has, and lays them over `base`. */

@@ -1,15 +1,14 @@
 import { checkFunction } from '../check';
 import { httpErrors } from '../classifiers/http-errors';
-import type { Attempt } from '../engine/attempt';
 import type { AttemptContext } from '../engine/attempt-context';
+import type { Operation, Run } from '../engine/call';
 import { CALL_KEYS, type CallOptions, checkCallOptions } from '../engine/call-options';
 import { closeStream } from '../engine/close-unread';
-import type { Execution } from '../engine/execution';
-import type { Operation } from '../engine/function-call';
 import { run } from '../engine/loop';
 import type { Failure } from '../errors/failure';
 import { field, linksOf } from '../errors/links';
 import type { MaybeAsync } from '../maybe-async';
+import type { StoppedBy } from '../observe/events';
 import { HttpCall } from './http-call';
 import {
   defaultSettings,
@@ -18,7 +17,7 @@ import {
   type HttpSettings,
   settingsFrom,
 } from './options';
-import { type AnyResponse, type HttpError } from './response';
+import type { AnyResponse, HttpError } from './response';
 import { isOneShot } from './write-safety';
 
 /** The options of `withRetry`. */
@@ -37,7 +36,7 @@ const BODY_PATHS = [
   ['request', 'body'], // Octokit, Azure
 ];
 
-function oneShotBodiesIn({ value, thrown }: Attempt<unknown>): unknown[] {
+function oneShotBodiesIn({ value, thrown }: Run<unknown>): unknown[] {
   return [value, ...linksOf(thrown)].flatMap((link) =>
     BODY_PATHS.flatMap((path) => {
       const holder = path.slice(0, -1).reduce(field, link);
@@ -58,17 +57,12 @@ class WrappedCall<T> extends HttpCall<T> {
 
   constructor(
     settings: HttpSettings,
-    private readonly operation: Operation<T>,
+    readonly send: Operation<T>,
     { signal, key, meta }: CallOptions,
   ) {
     super(settings, signal ?? undefined);
     this.key = key;
     this.meta = meta;
-  }
-
-  send(context: AttemptContext): MaybeAsync<T> {
-    const { operation } = this;
-    return operation(context);
   }
 
   /** A parsed body may have a status and `headers` too, but not a client's other properties. */
@@ -80,23 +74,23 @@ class WrappedCall<T> extends HttpCall<T> {
     return typeof statusCode === 'number' && 'trailers' in value ? statusCode : undefined;
   }
 
-  canResend(_: Failure, attempt: Attempt<T>): boolean {
-    this.unheard = attempt.abandoned;
-    return !(this.spent ||= oneShotBodiesIn(attempt).length > 0);
+  veto({ origin }: Failure, run: Run<T>): StoppedBy | undefined {
+    this.unheard = origin === 'timeout';
+    this.spent ||= oneShotBodiesIn(run).length > 0;
+    return this.spent ? 'spent-body' : undefined;
   }
 
-  override discard(attempt: Attempt<T>): void {
-    const bodies = oneShotBodiesIn(attempt);
+  override release(run: Run<T>, taken: boolean): void {
+    const bodies = taken ? [] : oneShotBodiesIn(run);
     this.spent ||= bodies.length > 0;
     bodies.forEach(closeStream);
-    super.discard(attempt);
+    super.release(run, taken);
   }
 
-  async prepare(execution: Execution<T>): Promise<false | void> {
+  async prepare(): Promise<StoppedBy | undefined> {
     // An attempt that we aborted needs a turn of the event loop to show what it has spent.
-    if (this.unheard) await execution.sleep(0);
-    execution.wakeUp();
-    if (this.spent) return false;
+    if (this.unheard) await new Promise((resolve) => setTimeout(resolve));
+    return this.spent ? 'spent-body' : undefined;
   }
 }
 

@@ -1,7 +1,8 @@
+import { headerIn } from '../classifiers/headers';
 import { plainHttpErrors } from '../classifiers/plain-http-errors';
-import { headerIn } from '../classifiers/reply';
 import type { Failure } from '../errors/failure';
 import { field, quietly } from '../errors/links';
+import type { StoppedBy } from '../observe/events';
 
 /** What the safety rules need to know of a request. */
 export interface SentRequest {
@@ -47,20 +48,21 @@ export function hasIdempotencyKey({ headers }: SentRequest): boolean {
 }
 
 /**
- * Whether sending the request again can neither apply it twice nor send a different body. `direct`
- * is false unless the client is known to have followed no redirect.
+ * Says no if sending the request again could apply it twice, or send a different body. `direct` is
+ * false unless the client is known to have followed no redirect.
  */
-export function isSafeToResend(
+export function vetoResend(
   request: SentRequest,
   direct: boolean,
   failure: Failure,
   safeMethods: readonly string[],
-): boolean {
-  if (request.oneShot) return false;
-  if (safeMethods.includes(request.method) || hasIdempotencyKey(request)) return true;
+): StoppedBy | undefined {
+  if (request.oneShot) return 'spent-body';
+  if (safeMethods.includes(request.method) || hasIdempotencyKey(request)) return undefined;
 
-  // After a redirect, a refusal is the second request's: the first may have been applied.
-  if (!direct || failure.polling) return false;
   // The user's own classifier may have answered first, and said nothing of this.
-  return failure.notApplied || !!plainHttpErrors(failure.error)?.notApplied;
+  const notApplied =
+    failure.classification.notApplied ?? plainHttpErrors(failure.error)?.notApplied;
+  // After a redirect, a refusal is the second request's: the first may have been applied.
+  return notApplied && direct ? undefined : 'unsafe-write';
 }

@@ -7,8 +7,8 @@ import {
   trace,
 } from '@opentelemetry/api';
 import { checkHas, checkOptions } from '../check';
-import { replyIn } from '../classifiers/reply';
 import { field, nameOf } from '../errors/links';
+import { replyIn } from '../errors/reply';
 import type { Observer } from '../observe/events';
 
 /** The options of `otelObserver`. */

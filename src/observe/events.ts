@@ -1,4 +1,4 @@
-import { checkFunction, checkOptions, badInput } from '../check';
+import { badInput, checkFunction, checkOptions } from '../check';
 import { isThenable } from '../maybe-async';
 
 /** Why an execution stopped without a success. */
@@ -11,6 +11,18 @@ export type StopReason =
   | 'circuit-open'
   | 'throttled'
   | 'fault';
+
+/** What said no to a retry. */
+export type StoppedBy =
+  | 'marker'
+  | 'handler'
+  | 'classifier'
+  | 'filter'
+  | 'panic'
+  | 'cancellation'
+  | 'unsafe-write'
+  | 'spent-body'
+  | 'hint';
 
 /** What tells one call's events from another's. */
 export interface CallLabels {

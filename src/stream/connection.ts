@@ -45,8 +45,9 @@ export class Connection<T> {
   private dropped = false;
   private endRead: ((end: typeof END) => void) | undefined = undefined;
 
-  constructor(signal: AbortSignal | undefined) {
-    this.scope = new Scope(signal);
+  /** `timeLeft` is that of the attempt that opens it. */
+  constructor(signal: AbortSignal | undefined, timeLeft: number) {
+    this.scope = new Scope(signal, performance.now() + timeLeft);
   }
 
   /** Opens the source, and reads its first item. */
@@ -54,8 +55,13 @@ export class Connection<T> {
     source: (context: AttemptContext) => Items<T>,
     context: AttemptContext,
   ): Promise<IteratorResult<T>> {
-    this.scope.endsAt = performance.now() + context.timeLeft;
-    const own = new AttemptContext(context.attempt, context.lastError, this.scope, false);
+    const own = new AttemptContext(
+      context.attempt,
+      context.lastError,
+      false,
+      undefined,
+      this.scope,
+    );
     return this.untilDropped(this.firstItem(source, own));
   }
 

@@ -1,16 +1,16 @@
-import { replyOf } from '../classifiers/reply';
 import { Attempt } from '../engine/attempt';
 import type { AttemptContext } from '../engine/attempt-context';
 import type { Call } from '../engine/call';
 import type { CallOptions } from '../engine/call-options';
 import { Execution } from '../engine/execution';
-import { carryOn, firstAttemptOf, runExecution } from '../engine/loop';
-import type { Policy } from '../engine/policy';
+import { carryOn, firstAttemptOf } from '../engine/loop';
+import { hasTimeLimit, type Policy } from '../engine/policy';
 import { Scope } from '../engine/scope';
-import { categoryOf } from '../errors/kind';
 import type { Failure } from '../errors/failure';
-import { TASK_FAILED } from '../errors/states';
+import { kindOf } from '../errors/kind';
+import { replyOf } from '../errors/reply';
 import type { MaybeAsync } from '../maybe-async';
+import type { StoppedBy } from '../observe/events';
 import { Connection, END, type Items } from './connection';
 
 /** Where a stream's items come from. The context's signal lasts as long as what is opened. */
@@ -44,9 +44,7 @@ export class Cursor<T> implements Call<Read<T>> {
   private last: { readonly item: T } | undefined = undefined;
   private reading = false;
   private interrupted = false;
-  /** Whether the present execution began on a source that was open already. */
-  underway = false;
-  /** Whether that execution is yet to be made, as nothing limits the read. */
+  /** Whether the present read's execution is yet to be made, as nothing limits the read. */
   private unwatched = false;
 
   constructor(
@@ -66,20 +64,17 @@ export class Cursor<T> implements Call<Read<T>> {
   /** Starts reading the next item. `recover` takes whatever that throws. */
   read(): MaybeAsync<IteratorResult<T>> {
     const { connection, policy } = this;
-    const timed = Math.min(policy.timeout, policy.deadline, policy.maxDuration) < Infinity;
     const aborted = this.interrupted || !!this.options.signal?.aborted;
     this.reading = true;
-    this.underway = !!connection;
-    this.unwatched = this.underway && !timed && !aborted;
+    this.unwatched = !!connection && !hasTimeLimit(policy) && !aborted;
     if (connection && this.unwatched) return connection.next();
 
-    const execution = new Execution<Read<T>>(this);
-    if (!connection || aborted) return this.throughQuietCuts(runExecution(execution), execution);
+    const attempt = new Attempt(new Execution<Read<T>>(this));
     // Reading from an open source is no new call to a gate or an observer, unless it fails.
-    return new Attempt(execution).start(undefined, (attempt) =>
-      attempt.outcome?.type === 'done'
+    return attempt.start(connection ? undefined : attempt.admit(), () =>
+      connection && attempt.outcome?.type === 'done'
         ? (attempt.value as IteratorResult<T>)
-        : this.throughQuietCuts(carryOn(attempt), execution),
+        : this.throughQuietCuts(carryOn(attempt), attempt.execution),
     );
   }
 
@@ -121,28 +116,29 @@ export class Cursor<T> implements Call<Read<T>> {
     }
   }
 
-  send(context: AttemptContext): Promise<Read<T>> {
+  readonly send = (context: AttemptContext): Promise<Read<T>> => {
     if (this.connection) return this.connection.next();
     const { source, last } = this;
-    const connection = (this.connection = new Connection(this.signal));
+    const connection = (this.connection = new Connection(this.signal, context.timeLeft));
     const open = (own: AttemptContext): Items<T> =>
       last && source.resume ? source.resume(last.item, own) : source.open(own);
     return connection.open(open, context).catch((thrown: unknown) => {
       const lasted = performance.now() - connection.openedAt >= HEALTHY_AFTER;
       // A timeout or a failing status shows that the source never really was open.
-      if (lasted && categoryOf(thrown) === TASK_FAILED && !replyOf(thrown)) {
+      if (lasted && kindOf(thrown) === 'unknown' && !replyOf(thrown)) {
         return new QuietCut(thrown);
       }
       throw thrown;
     });
-  }
+  };
 
   onFailure({ error }: Failure): void {
     this.drop(error);
   }
 
-  canResend(): boolean {
-    return !this.last || !!this.source.resume;
+  /** Without `resume`, opening the source again would repeat its items. */
+  veto(): StoppedBy | undefined {
+    return this.last && !this.source.resume ? 'spent-body' : undefined;
   }
 
   /** A quiet cut resets the count, but not the clock: the wait for an item goes on. */
@@ -153,9 +149,7 @@ export class Cursor<T> implements Call<Read<T>> {
     try {
       let read = await reading;
       while (read instanceof QuietCut) {
-        this.underway = true;
-        const attempt = firstAttemptOf<Read<T>>(this);
-        attempt.execution.startedAt = startedAt;
+        const attempt = firstAttemptOf<Read<T>>(this, startedAt);
         read = await carryOn(attempt.receiveThrown(read.thrown));
       }
       return read;

@@ -1,4 +1,4 @@
-import { checkFunction, checkOptions, badInput } from '../check';
+import { badInput, checkFunction, checkOptions } from '../check';
 import { type CallOptions, checkCallOptions } from '../engine/call-options';
 import { resumablePolicyOf } from '../engine/policy';
 import type { Executor } from '../executor';
@@ -47,7 +47,7 @@ export function retryStream<T>(
 ): AsyncGenerator<T, void, undefined> {
   const policy = resumablePolicyOf('retryStream: executor', executor);
   // Retrying an item for its value would drop it.
-  if (policy.resultComparators.length) {
+  if (policy.poll) {
     badInput('retryStream: executor', 'an Executor that does not poll', 'withResultComparator');
   }
   const { open, resume, ...rest } = Object(source) as Record<string, unknown>;

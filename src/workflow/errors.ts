@@ -1,6 +1,6 @@
-import { checkName, checkOptions, badInput } from '../check';
+import { badInput, checkName, checkOptions } from '../check';
 import { toErrorOutput, WORKFLOW_MARK } from '../errors/error-output';
-import { namesCategory } from '../errors/states';
+import { isStateOfKind } from '../errors/states';
 
 /**
  * An error that rules and catches match by its `type`. With a `States` string as its type, it is of
@@ -22,7 +22,7 @@ export class WorkflowError extends Error {
   ) {
     super(message, checkOptions('WorkflowError: options', options, ['cause', 'details']));
     this.type = checkName('WorkflowError: type', type);
-    if (type.startsWith('States.') && !namesCategory(type)) {
+    if (type.startsWith('States.') && !isStateOfKind(type)) {
       badInput('WorkflowError: type', 'a name or one kind of failure', type);
     }
     this.details = options.details;

@@ -1,10 +1,10 @@
-import { checkArray, checkOperation, checkOptions, checkTimeLimit, badInput } from '../check';
+import { badInput, checkArray, checkOperation, checkOptions, checkTimeLimit } from '../check';
 import type { AttemptContext } from '../engine/attempt-context';
+import { compileRules, type Rule } from '../engine/rules';
 import type { ErrorOutput } from '../errors/error-output';
 import { compileMatcher, type Matcher } from '../errors/matcher';
 import type { Executor } from '../executor';
 import type { MaybeAsync } from '../maybe-async';
-import { compileRules, type Rule } from '../engine/rules';
 
 type Key<State> = keyof State & string;
 

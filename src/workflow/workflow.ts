@@ -1,4 +1,4 @@
-import { checkArray, checkName, checkOptions, checkWhole, badInput } from '../check';
+import { badInput, checkArray, checkName, checkOptions, checkWhole } from '../check';
 import { reasonOf } from '../engine/abort-watch';
 import { checkCallOptions, type SignalOption } from '../engine/call-options';
 import { toErrorOutput } from '../errors/error-output';

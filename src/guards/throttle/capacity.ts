@@ -1,6 +1,6 @@
-import type { AnyAttempt, Permit } from '../../engine/gate';
+import type { Permit } from '../../engine/admission';
 import type { Outcome } from '../../engine/outcome';
-import { TIMEOUT } from '../../errors/states';
+import type { GateRequest } from '../gate';
 import { ConcurrencyLimit } from './concurrency-limit';
 import { type Epoch, Pace } from './pace';
 import { RateCap } from './rate-cap';
@@ -25,21 +25,29 @@ function firstBurst({ concurrency, rate }: Caps): number {
 /** One attempt's place among those that are running. */
 class Slot implements Permit {
   readonly type = 'permit';
+  started = false;
+  private refused = false;
 
   constructor(
     private readonly capacity: Capacity,
-    readonly attempt: AnyAttempt,
+    readonly request: GateRequest,
     readonly takenAt: number,
     readonly running: number,
     readonly epoch: Epoch | undefined,
   ) {}
 
+  excuses(): boolean {
+    return this.refused;
+  }
+
   onStart(): void {
+    this.started = true;
     this.capacity.rateCap?.keep(performance.now());
   }
 
-  onEnd(outcome: Outcome<unknown>): void {
-    this.capacity.release(this, outcome);
+  onEnd(outcome: Outcome<unknown>, abandoned?: Promise<unknown>): void {
+    this.refused = outcome.type === 'failed' && outcome.kind === 'throttled';
+    this.capacity.release(this, outcome, abandoned);
   }
 }
 
@@ -98,24 +106,23 @@ export class Capacity {
     return (isRamp ? this.rateWait(now) : this.waitAt(now)) > 0;
   }
 
-  take(attempt: AnyAttempt, now: number): Permit {
+  take(attempt: GateRequest, now: number): Permit {
     this.running++;
     this.rateCap?.promise();
     if (this.learned) this.learned.timeout = this.timeoutOf(attempt);
     return new Slot(this, attempt, now, ++this.awaited, this.pace?.start(now));
   }
 
-  release(slot: Slot, outcome: Outcome<unknown>): void {
-    const { work, abandoned } = slot.attempt;
+  release(slot: Slot, outcome: Outcome<unknown>, work?: Promise<unknown>): void {
     this.awaited--;
-    if (work) {
+    if (slot.started) {
       this.learnFrom(slot, outcome);
     } else {
       this.rateCap?.keep(undefined);
       if (slot.epoch) this.pace?.unstart(slot.epoch);
     }
 
-    if (work && abandoned) {
+    if (work) {
       const settled = (): void => {
         this.running--;
         this.onRoom();
@@ -127,29 +134,32 @@ export class Capacity {
     this.onRoom();
   }
 
-  private learnFrom({ attempt, takenAt, running, epoch }: Slot, outcome: Outcome<unknown>): void {
+  private learnFrom(
+    { request: attempt, takenAt, running, epoch }: Slot,
+    outcome: Outcome<unknown>,
+  ): void {
     const { pace, learned } = this;
     if (!pace || !learned || !epoch) return;
     const failure = outcome.type === 'failed' ? outcome : undefined;
     if (failure?.kind === 'throttled') return pace.refused(epoch, failure.hint, performance.now());
 
     pace.accepted(epoch);
-    const cutShort = failure?.category === TIMEOUT;
+    const cutShort = failure?.kind === 'timeout';
     const limit = this.timeoutOf(attempt);
     if (!cutShort && (outcome.type !== 'done' || limit === Infinity)) return;
 
     const now = performance.now();
     const latency = now - takenAt;
     // What is left of a deadline after a long wait may be too little for a healthy service.
-    const timedOut = cutShort && !(failure.pastDeadline && latency < limit / 2);
-    if (timedOut && !attempt.abandoned) this.clientTimeout = Math.max(latency, 1);
+    const timedOut = cutShort && !(failure.origin === 'deadline' && latency < limit / 2);
+    if (timedOut && failure.origin === 'error') this.clientTimeout = Math.max(latency, 1);
     // A success that took longer shows that the timeout was for something else, such as connecting.
     else if (!cutShort && latency > this.clientTimeout) this.clientTimeout = Infinity;
     learned.timeout = this.timeoutOf(attempt);
     if (learned.timeout < Infinity) learned.learn({ latency, running, timedOut }, now);
   }
 
-  private timeoutOf({ execution: { policy } }: AnyAttempt): number {
-    return Math.min(policy.timeout, policy.deadline, this.clientTimeout);
+  private timeoutOf({ timeout }: GateRequest): number {
+    return Math.min(timeout, this.clientTimeout);
   }
 }

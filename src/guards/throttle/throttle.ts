@@ -1,17 +1,18 @@
 import {
+  badInput,
   checkBoolean,
   checkCap,
   checkCount,
   checkOptions,
   checkPositive,
-  badInput,
 } from '../../check';
+import type { Permit } from '../../engine/admission';
 import { Alarm } from '../../engine/alarm';
-import type { AnyAttempt, Applicant, Gate, Permit } from '../../engine/gate';
-import { type GiveUp, type Refusal, refusal, stop } from '../../engine/outcome';
+import { type Refusal, refusal } from '../../engine/outcome';
 import { ThrottledError } from '../../errors/throttled-error';
 import type { MaybeAsync } from '../../maybe-async';
-import { THROTTLE_RANK } from '../guard';
+import type { Gate, GateRequest, GuardName, Mechanism } from '../gate';
+import { Guard } from '../guard';
 import { Capacity } from './capacity';
 import { type Waiter, WaitingLine } from './waiting-line';
 
@@ -55,7 +56,7 @@ const BRIEF_WAIT = 50;
  *
  * @example new Executor().withRetries(3).withClassifier(httpErrors).withThrottle(new Throttle())
  */
-export class Throttle {
+export class Throttle extends Guard {
   readonly #capacity: Capacity;
   readonly #line = new WaitingLine((waiter) => this.#dismiss(waiter));
   readonly #per: number;
@@ -65,6 +66,7 @@ export class Throttle {
   #alarmAt = Infinity;
 
   constructor(options: ThrottleOptions = {}) {
+    super();
     checkOptions('Throttle: options', options, OPTION_KEYS);
     const { concurrency = Infinity, rate = Infinity, per = 1000, learn = true } = options;
     const { maxQueue = 1_000_000, maxPause = 60_000 } = options;
@@ -90,8 +92,8 @@ export class Throttle {
   }
 
   /** @internal */
-  partAs(role: string): Gate | undefined {
-    return role === 'Throttle' ? this.#gate : undefined;
+  mechanismAs(name: GuardName): Mechanism | undefined {
+    return name === 'Throttle' ? this.#gate : undefined;
   }
 
   /** @internal */
@@ -102,37 +104,34 @@ export class Throttle {
   }
 
   readonly #gate: Gate = {
-    rank: THROTTLE_RANK,
-    foresee: (applicant) =>
-      this.#pausedFor() > this.#maxPause ? this.#refuseForPause(applicant) : undefined,
-    enter: (attempt) => this.#enter(attempt),
-    closedFor: () => this.#pausedFor(),
-    backlogFor: () => Math.max(this.#expectedWait(performance.now()) - BRIEF_WAIT, 0),
+    enter: (request) => this.#enter(request),
+    outlook: (request) => {
+      const closedFor = this.#pausedFor();
+      const backlog = Math.max(this.#expectedWait(performance.now()) - BRIEF_WAIT, 0);
+      const refuse = closedFor > this.#maxPause ? () => this.#refuseForPause(request) : undefined;
+      return { closedFor, backlog, probing: false, refuse };
+    },
   };
 
-  #enter(attempt: AnyAttempt): MaybeAsync<Permit | GiveUp> {
+  #enter(request: GateRequest): MaybeAsync<Permit | Refusal> {
     const now = performance.now();
     const capacity = this.#capacity;
     const line = this.#line;
-    const { call, hedged } = attempt;
     const mayQueue = line.size < this.#maxQueue;
     if (!line.size && !(this.#maxQueue ? capacity.waitAt(now) : capacity.isFull(now))) {
-      return capacity.take(attempt, now);
+      return capacity.take(request, now);
     }
+    if (capacity.pausedFor(now) > this.#maxPause) return this.#refuseForPause(request);
 
-    const patience = this.#patienceOf(attempt);
-    const expected = this.#expectedWait(now);
-    const tooLong = patience <= capacity.pausedFor(now) || expected > (call.patience ?? Infinity);
-    if (hedged || !mayQueue || tooLong || call.recall?.aborted) {
+    const patience = this.#patienceOf(request);
+    const tooLong = patience <= capacity.pausedFor(now) || request.maxWait <= 0;
+    if (!mayQueue || tooLong || request.signal?.aborted || request.shutdown?.aborted) {
       if (!line.size) capacity.learned?.relax();
-      return this.#refuse(
-        attempt,
-        mayQueue ? 'It cannot start in time' : 'The queue is full',
-        expected,
-      );
+      const why = mayQueue ? 'It cannot start in time' : 'The queue is full';
+      return this.#refuse(request, why, this.#expectedWait(now));
     }
-    const answer = line.join(attempt, Math.min(patience, this.#retryWindowOf(attempt)));
-    if (line.size === 1 || attempt.execution.attempts) this.#dispatch();
+    const answer = line.join(request, now, Math.min(patience, request.maxWait));
+    if (line.size === 1 || request.isRetry) this.#dispatch();
     return answer;
   }
 
@@ -142,20 +141,21 @@ export class Throttle {
     const capacity = this.#capacity;
     const pausedTooLong = capacity.pausedFor(now) > this.#maxPause;
     for (let waiter; (waiter = this.#line.next(!!capacity.pace?.probing));) {
-      const { attempt } = waiter;
+      const { request: attempt } = waiter;
       const wait = pausedTooLong ? 0 : this.#waitOf(attempt, now);
       if (wait) return this.#wakeAt(now + wait, now);
       if (pausedTooLong) waiter.answer(this.#refuseForPause(attempt));
-      else if (this.#patienceOf(attempt) <= 0) waiter.answer(this.#refuseAsLate(attempt));
+      else if (this.#patienceOf(attempt) <= now - waiter.joinedAt)
+        waiter.answer(this.#refuseAsLate(attempt));
       else waiter.answer(capacity.take(attempt, now));
     }
     this.#rest();
   }
 
   /** How long the head of the line has yet to wait. */
-  #waitOf({ execution }: AnyAttempt, now: number): number {
+  #waitOf({ isRetry }: GateRequest, now: number): number {
     const wait = this.#capacity.waitAt(now);
-    return wait || execution.attempts ? wait : (this.#capacity.pace?.reservedFor(now) ?? 0);
+    return wait || isRetry ? wait : (this.#capacity.pace?.reservedFor(now) ?? 0);
   }
 
   #wakeAt(time: number, now: number): void {
@@ -175,25 +175,17 @@ export class Throttle {
   }
 
   #dismiss(waiter: Waiter): void {
-    const { attempt } = waiter;
-    const { execution } = attempt;
-    const overdue = this.#retryWindowOf(attempt) <= 1 && stop('out-of-time', execution.lastError);
-    waiter.answer(execution.abortStop() ?? (overdue || this.#refuseAsLate(attempt)));
+    const { request } = waiter;
+    // The engine has its own word for an abort, and an error for each of many calls is costly.
+    waiter.answer(
+      request.signal?.aborted ? refusal('throttled', undefined, 0) : this.#refuseAsLate(request),
+    );
     if (!this.#line.size) this.#rest();
   }
 
   /** How long the attempt can wait, and still be likely to finish by its deadline. */
-  #patienceOf({ execution, call }: AnyAttempt): number {
-    const needed = Math.min(this.#capacity.learned?.timeNeeded ?? 0, execution.policy.timeout);
-    return Math.min(execution.timeLeft() - needed, call.patience ?? Infinity);
-  }
-
-  /** How long until `withMaxDuration` would forbid the attempt. */
-  #retryWindowOf({ execution }: AnyAttempt): number {
-    const { maxDuration } = execution.policy;
-    return execution.attempts && maxDuration < Infinity
-      ? maxDuration - execution.elapsed() + 1
-      : Infinity;
+  #patienceOf({ timeLeft, timeout }: GateRequest): number {
+    return timeLeft - Math.min(this.#capacity.learned?.timeNeeded ?? 0, timeout);
   }
 
   #pausedFor(): number {
@@ -205,15 +197,15 @@ export class Throttle {
     return this.#capacity.rateWait(now) + this.#line.size / this.#capacity.rate;
   }
 
-  #refuseForPause(applicant: Applicant): Refusal {
+  #refuseForPause(applicant: GateRequest): Refusal {
     return this.#refuse(applicant, 'The service has asked for a long pause', this.#pausedFor());
   }
 
-  #refuseAsLate(attempt: AnyAttempt): Refusal {
+  #refuseAsLate(attempt: GateRequest): Refusal {
     return this.#refuse(attempt, 'It cannot start in time', this.#expectedWait(performance.now()));
   }
 
-  #refuse({ execution: { lastError: cause } }: Applicant, why: string, wait: number): Refusal {
+  #refuse({ lastError: cause }: GateRequest, why: string, wait: number): Refusal {
     const retryAfter = Math.ceil(wait);
     const options = cause === undefined ? undefined : { cause };
     const error = new ThrottledError(

@@ -1,37 +1,33 @@
+import type { Permit } from '../../engine/admission';
 import { Alarm } from '../../engine/alarm';
-import { unwatchAbort, watchAbort } from '../../engine/abort-watch';
-import type { AnyAttempt, Permit } from '../../engine/gate';
-import type { GiveUp } from '../../engine/outcome';
+import type { Refusal } from '../../engine/outcome';
 import { type Place, Queue } from '../../queue';
+import type { GateRequest } from '../gate';
 
-type Answer = Permit | GiveUp;
+type Answer = Permit | Refusal;
 
 /** One attempt in the line. */
 export class Waiter {
   private readonly place: Place<Waiter>;
   private readonly alarm: Alarm | undefined;
-  private readonly onAlarm: (() => void) | undefined;
 
   constructor(
-    readonly attempt: AnyAttempt,
+    readonly request: GateRequest,
+    readonly joinedAt: number,
     private readonly queue: Queue<Waiter>,
     private readonly resolve: (answer: Answer) => void,
     patience: number,
     onImpatience: (waiter: Waiter) => void,
   ) {
-    const { signal, recall } = attempt.call;
     this.place = queue.push(this);
-    if (patience === Infinity && !signal && !recall) return;
-    this.onAlarm = (): void => onImpatience(this);
-    this.alarm = new Alarm(patience, this.onAlarm, signal);
-    watchAbort(recall, this.onAlarm);
+    if (patience === Infinity && !request.signal && !request.shutdown) return;
+    this.alarm = new Alarm(patience, () => onImpatience(this), request);
   }
 
   /** Takes it out of the line. The attempt goes on in its own async context, as promises do. */
   answer(answer: Answer): void {
     this.queue.remove(this.place);
     this.alarm?.stop();
-    if (this.onAlarm) unwatchAbort(this.attempt.call.recall, this.onAlarm);
     this.resolve(answer);
   }
 }
@@ -57,10 +53,10 @@ export class WaitingLine {
   }
 
   /** Neither of the call's signals may have aborted yet. */
-  join(attempt: AnyAttempt, patience: number): Promise<Answer> {
-    const queue = attempt.execution.attempts ? this.retries : this.firstAttempts;
+  join(request: GateRequest, now: number, patience: number): Promise<Answer> {
+    const queue = request.isRetry ? this.retries : this.firstAttempts;
     return new Promise(
-      (resolve) => new Waiter(attempt, queue, resolve, patience, this.onImpatience),
+      (resolve) => new Waiter(request, now, queue, resolve, patience, this.onImpatience),
     );
   }
 }

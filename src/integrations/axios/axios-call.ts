@@ -1,8 +1,7 @@
 import axios, { type AxiosError, type AxiosResponse, type InternalAxiosRequestConfig } from 'axios';
-import type { Attempt } from '../../engine/attempt';
 import type { AttemptContext } from '../../engine/attempt-context';
+import type { Run } from '../../engine/call';
 import { closeStream } from '../../engine/close-unread';
-import type { Execution } from '../../engine/execution';
 import { run } from '../../engine/loop';
 import { Scope } from '../../engine/scope';
 import type { Failure } from '../../errors/failure';
@@ -29,8 +28,8 @@ class AxiosCall extends ClientCall<AxiosResponse, Config> {
     super(settings, signal);
   }
 
-  send(context: AttemptContext): Promise<AxiosResponse> {
-    const { request: config, policy } = this;
+  readonly send = (context: AttemptContext): Promise<AxiosResponse> => {
+    const config = this.request;
     const isRetry = context.attempt > 1 || context.hedged;
     const watched = isRetry || !this.settings.methods.includes(this.method);
     const chosen = config.adapter;
@@ -39,11 +38,11 @@ class AxiosCall extends ClientCall<AxiosResponse, Config> {
       watched ? { env: watchingFetch(config.env) } : config,
     );
     // axios-mock-adapter deletes itself from the config, so each outcome puts the adapter back.
-    return adapter(this.needsOwnSignal ? { ...config, signal: context.signal } : config).then(
+    return adapter(context.scope ? { ...config, signal: context.signal } : config).then(
       (response) => {
         config.adapter = chosen;
         response.config = config;
-        if (this.isFailure(response) || policy.resultComparators.length) this.show(response);
+        if (this.isFailure(response) || this.settings.policy.poll) this.show(response);
         return response;
       },
       (error: unknown) => {
@@ -55,22 +54,22 @@ class AxiosCall extends ClientCall<AxiosResponse, Config> {
         throw error;
       },
     );
-  }
+  };
 
-  override errorFor(response: AxiosResponse): Error {
+  protected override errorFor(response: AxiosResponse): Error {
     const { status } = response;
     const code = status >= 400 && status < 500 ? 'ERR_BAD_REQUEST' : 'ERR_BAD_RESPONSE';
     const message = `Request failed with status code ${status}`;
     return new axios.AxiosError(message, code, this.request, response.request, response);
   }
 
-  prepare({ lastError }: Execution<AxiosResponse>): Promise<void> {
+  prepare(lastError: unknown): Promise<void> {
     return this.callBeforeRetry(this.request, lastError);
   }
 
-  override discard(attempt: Attempt<AxiosResponse>): void {
-    super.discard(attempt);
-    closeStream(this.request.data);
+  override release(run: Run<AxiosResponse>, taken: boolean): void {
+    super.release(run, taken);
+    if (!taken) closeStream(this.request.data);
   }
 
   protected statusOf(response: AxiosResponse): number {

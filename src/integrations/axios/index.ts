@@ -9,9 +9,9 @@ import { httpErrors } from '../../classifiers/http-errors';
 import {
   CLIENT_KEYS,
   type ClientRetryOptions,
-  type HttpSettings,
   clientSettings,
   defaultSettings,
+  type HttpSettings,
 } from '../../http/options';
 import { sendWithRetries } from './axios-call';
 import { interceptLast } from './last-interceptor';

@@ -1,9 +1,10 @@
-import type { RetryState } from '../../engine/decision';
-import { Execution } from '../../engine/execution';
+import { Execution, type History } from '../../engine/execution';
 import { announceGiveUp, grantRetry } from '../../engine/loop';
 import type { Refusal, Step } from '../../engine/outcome';
 import { takeStep } from '../../engine/step';
 import { nameOf } from '../../errors/links';
+import type { Outlook } from '../../guards/gate';
+import { requestOf } from '../../guards/gate-chain';
 import type { MaybeAsync } from '../../maybe-async';
 import { isControlFlow, type JobCall } from './job-call';
 import { failForGood, isClosing, postpone, retryLater, workerOf } from './job-moves';
@@ -54,36 +55,41 @@ export class Delivery<T> {
 
   private step(): MaybeAsync<Step<T>> {
     const { call, stored, control } = this;
-    const execution = (this.execution = new Execution<T>(call));
     this.began = stored?.startedAt ?? Date.now();
+    const execution = (this.execution = new Execution<T>(call, stored && this.historyIn(stored)));
     if (!stored) return takeStep(execution);
 
-    const { job } = call;
-    const stack = stacksOf(job).at(-1);
-    execution.startedAt = performance.now() - Math.max(Date.now() - this.began, 0);
-    execution.attempts = stored.attempts;
-    execution.state = stored.schedule;
-    execution.lastError = Object.assign(new Error(job.failedReason), {
-      name: stored.errorName,
-      stack,
-    });
     // The gates are asked for a retry as it is delivered, where a refusal can postpone it.
     const obstacle = execution.interruption() ?? execution.reserve(0);
     return obstacle ?? (control ? control.asRetry(takeStep(execution)) : takeStep(execution));
   }
 
+  private historyIn({ attempts, startedAt, schedule, errorName }: StoredState): History {
+    const { job } = this.call;
+    const stack = stacksOf(job).at(-1);
+    return {
+      attempts,
+      startedAt: performance.now() - Math.max(Date.now() - startedAt, 0),
+      state: schedule,
+      lastError: Object.assign(new Error(job.failedReason), { name: errorName, stack }),
+      gated: true,
+    };
+  }
+
   /** Waits out a refusal here where that is cheaper than a round through the queue. */
   private async stepPastGates(control: WorkerControl): Promise<Step<T> | typeof HAND_BACK> {
-    const { gates } = this.call.policy;
-    const isRecovered = (): boolean => !this.isShut() && !gates.some((gate) => gate.isProbing?.());
+    const outlook = (): Outlook =>
+      control.sharedOutlook(requestOf(this.execution, this.call, false));
+    const isShut = (): boolean => !!outlook().refuse;
+    const isRecovered = (): boolean => !isShut() && !outlook().probing;
     const giveUpAt = performance.now() + REFUND_PATIENCE;
     for (;;) {
       const step = await this.step();
       if (control.isResting && isRecovered()) control.resume();
       if (step.type !== 'refused' || isControlFlow(step.error)) return step;
 
-      if (this.isShut()) {
-        const waited = await control.restWhile(() => this.isShut(), this.call.signal);
+      if (isShut()) {
+        const waited = await control.restWhile(isShut, this.call.signal);
         // A worker heeds a new concurrency only as a job ends, so this one must end at once.
         const recovered = isRecovered();
         if (recovered) control.resume();
@@ -95,13 +101,6 @@ export class Delivery<T> {
         return step;
       }
     }
-  }
-
-  /** Whether a gate that all jobs share would refuse any of them. */
-  private isShut(): boolean {
-    const { execution, call } = this;
-    const applicant = { execution, call, hedged: false };
-    return call.policy.gates.some((gate) => !gate.keyed && gate.foresee?.(applicant, 0));
   }
 
   /** Spread, so that postponed jobs do not all ask again at once. */
@@ -130,7 +129,7 @@ export class Delivery<T> {
       startedAt: this.began,
       attemptsMade: this.call.job.attemptsMade + 1,
       errorName: typeof name === 'string' ? name : 'Error',
-      schedule: state as RetryState,
+      schedule: state,
     };
   }
 }

@@ -5,6 +5,7 @@ import { checkKey } from '../../engine/call-options';
 import { resumablePolicyOf } from '../../engine/policy';
 import type { Thrown } from '../../errors/matcher';
 import type { Executor } from '../../executor';
+import { gatesOf } from '../../guards/gate-chain';
 import type { MaybeAsync } from '../../maybe-async';
 import { Delivery } from './delivery';
 import { bullmqErrors, JobCall } from './job-call';
@@ -48,14 +49,14 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
   const policy = { ...own, classifiers: [bullmqErrors, ...own.classifiers] };
   checkOperation('retryingProcessor: processor', processor);
   const { key: keyOf } = checkOptions('retryingProcessor: options', options, ['key']);
-  if (keyOf !== undefined || policy.gates.some(({ keyed }) => keyed)) {
+  if (keyOf !== undefined || gatesOf(policy).some(({ keyed }) => keyed)) {
     checkFunction('retryingProcessor: options.key', keyOf);
   }
 
   const controls = new WeakMap<Worker, WorkerControl>();
   function controlOf(worker: Worker): WorkerControl | undefined {
-    if (policy.gates.length && !controls.has(worker))
-      controls.set(worker, new WorkerControl(worker));
+    if (policy.gates && !controls.has(worker))
+      controls.set(worker, new WorkerControl(worker, policy));
     return controls.get(worker);
   }
 
@@ -70,11 +71,11 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
     const key = keyOf && checkKey('retryingProcessor: options.key', keyOf(job));
     const control = controlOf(workerOf(job));
     const operation = (context: AttemptContext): MaybeAsync<Result> => processor(job, context);
-    const call = new JobCall(policy, operation, { signal, key, meta: job }, job, control?.recall);
+    const call = new JobCall(control?.policy ?? policy, operation, { signal, key, meta: job }, job);
     const delivery = new Delivery(call, token, stored, control);
     return control ? control.during(() => delivery.run()) : delivery.run();
   };
   // A worker makes a signal, at some cost, only for a processor that declares a parameter for it.
-  const needsSignal = policy.gates.length > 0 || !takesOnlyTheJob(processor);
+  const needsSignal = policy.gates || !takesOnlyTheJob(processor);
   return needsSignal ? deliver : (job, token) => deliver(job, token);
 }

@@ -1,17 +1,17 @@
 import { type Job, RATE_LIMIT_ERROR, UnrecoverableError } from 'bullmq';
+import type { AttemptContext } from '../../engine/attempt-context';
+import type { Operation } from '../../engine/call';
 import type { CallOptions } from '../../engine/call-options';
-import { FunctionCall, type Operation } from '../../engine/function-call';
+import { FunctionCall } from '../../engine/function-call';
 import { type Refusal, refusal } from '../../engine/outcome';
 import type { Policy } from '../../engine/policy';
 import type { Classification } from '../../errors/classifier';
 import type { Failure } from '../../errors/failure';
 import { field, nameOf, quietly } from '../../errors/links';
+import type { StoppedBy } from '../../observe/events';
 import { isLastStart } from './job-moves';
 
 const CONTROL_FLOW_NAMES: unknown[] = ['DelayedError', 'WaitingError', 'WaitingChildrenError'];
-
-/** A job that waits for one slow key holds a slot that jobs for the others could use. */
-const KEYED_PATIENCE = 1000;
 
 /** By name and message, which is how a worker tells them too. */
 export function isControlFlow(thrown: unknown): boolean {
@@ -26,6 +26,11 @@ export function bullmqErrors(error: unknown): Classification | undefined {
     : undefined;
 }
 
+/** The processor has moved the job itself, or wants BullMQ to. That is no failure. */
+class Moved {
+  constructor(readonly thrown: unknown) {}
+}
+
 /** One delivery of a job to its processor. */
 export class JobCall<T> extends FunctionCall<T> {
   constructor(
@@ -33,25 +38,24 @@ export class JobCall<T> extends FunctionCall<T> {
     operation: Operation<T>,
     options: CallOptions,
     readonly job: Job,
-    readonly recall: AbortSignal | undefined,
   ) {
-    super(
-      { policy: isLastStart(job) ? { ...policy, retriesOverride: 0 } : policy },
-      operation,
-      options,
-    );
+    const send = async (context: AttemptContext): Promise<T> => {
+      try {
+        return await operation(context);
+      } catch (thrown) {
+        if (isControlFlow(thrown)) return new Moved(thrown) as T;
+        throw thrown;
+      }
+    };
+    super({ policy: isLastStart(job) ? { ...policy, retriesOverride: 0 } : policy }, send, options);
   }
 
-  get patience(): number {
-    return this.policy.gates[0]?.keyed ? KEYED_PATIENCE : Infinity;
+  inspect(value: T): Refusal | undefined {
+    return value instanceof Moved ? refusal('not-retryable', value.thrown, 0) : undefined;
   }
 
-  /** The processor has moved the job itself, or wants BullMQ to. */
-  refusalIn(thrown: unknown): Refusal | undefined {
-    return isControlFlow(thrown) ? refusal('not-retryable', thrown, 0) : undefined;
-  }
-
-  canResend({ error }: Failure): boolean {
-    return !bullmqErrors(error) && !field(this.job, 'discarded'); // by `job.discard()`, in BullMQ 5
+  /** `discarded` is set by `job.discard()`, in BullMQ 5. */
+  veto({ error }: Failure): StoppedBy | undefined {
+    return bullmqErrors(error) || field(this.job, 'discarded') ? 'marker' : undefined;
   }
 }

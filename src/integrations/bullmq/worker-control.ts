@@ -1,8 +1,14 @@
 import type { Worker } from 'bullmq';
+import type { Policy } from '../../engine/policy';
+import type { Gate, GateRequest, Outlook } from '../../guards/gate';
+import { GateChain, gatesOf, linksOf, outlookOf } from '../../guards/gate-chain';
 import { Queue } from '../../queue';
 
 /** A worker announces a pause only once its jobs have ended, so it has to be looked at. */
 const LOOK_EVERY = 100;
+
+/** A job that waits for one slow key holds a slot that jobs for the others could use. */
+const KEYED_PATIENCE = 1000;
 
 export const nextLook = (): Promise<void> =>
   new Promise((resolve) => setTimeout(resolve, LOOK_EVERY));
@@ -25,10 +31,38 @@ export class WorkerControl {
   private runningRetries = 0;
   private readonly awaitingRefund = new Queue<() => void>();
 
-  constructor(private readonly worker: Worker) {}
+  /** The executor's policy, with gates that hold a job only for as long as this worker can afford. */
+  readonly policy: Policy;
+  private readonly sharedGates: Gate[];
+  private readonly keyedGates: Gate[];
+  private readonly queuesByKey: boolean;
+
+  constructor(
+    private readonly worker: Worker,
+    policy: Policy,
+  ) {
+    this.sharedGates = gatesOf(policy).filter(({ keyed }) => !keyed);
+    this.keyedGates = gatesOf(policy).filter(({ keyed }) => keyed);
+    this.queuesByKey = gatesOf(policy, 'Throttle').some(({ keyed }) => keyed);
+    const gates = new GateChain(linksOf(policy), (request) => this.amend(request));
+    this.policy = { ...policy, gates };
+  }
+
+  /** What the gates that all jobs share would do with any of them. */
+  sharedOutlook(request: GateRequest): Outlook {
+    return outlookOf(this.sharedGates, request);
+  }
+
+  private amend(request: GateRequest): GateRequest {
+    const { closedFor, backlog } = outlookOf(this.keyedGates, request);
+    let { maxWait } = request;
+    if (Math.max(closedFor, backlog) > KEYED_PATIENCE) maxWait = 0;
+    else if (this.queuesByKey) maxWait = Math.min(maxWait, KEYED_PATIENCE);
+    return { ...request, maxWait, shutdown: this.recall };
+  }
 
   /** Aborts when the worker is closed or paused, which would wait for any job that is held. */
-  get recall(): AbortSignal {
+  private get recall(): AbortSignal {
     if (this.recaller.signal.aborted && !isStopping(this.worker))
       this.recaller = new AbortController();
     return this.recaller.signal;

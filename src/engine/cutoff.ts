@@ -1,0 +1,48 @@
+import { Failure } from '../errors/failure';
+import { TimeoutError } from '../errors/timeout-error';
+import { Alarm } from './alarm';
+import { Scope } from './scope';
+
+/** Lets one attempt be cut short, by its time limit or by whoever abandons it. */
+export class Cutoff {
+  /** The attempt's own signal. */
+  readonly scope: Scope;
+  private alarm: Alarm | undefined = undefined;
+  private wake: ((cutoff: this) => void) | undefined = undefined;
+
+  /** Its timer is set here, before the run, so that the run's synchronous part counts too. */
+  constructor(
+    signal: AbortSignal | undefined,
+    private readonly timeout: number,
+    private readonly timeLeft: number,
+  ) {
+    const limit = Math.min(timeout, timeLeft);
+    this.scope = new Scope(signal, limit < Infinity ? performance.now() + limit : Infinity);
+    if (limit < Infinity) this.alarm = new Alarm(limit, () => this.wake?.(this));
+  }
+
+  /** Settles as `promise` does, or resolves with this cutoff if the attempt is cut short first. */
+  race<V>(promise: Promise<V>): Promise<V | this> {
+    return new Promise((resolve, reject) => {
+      this.wake = resolve;
+      promise.then(resolve, reject);
+    });
+  }
+
+  /** The failure of an attempt that has reached its limit. */
+  expiry(execution: { deadlineError(): TimeoutError }): Failure {
+    return this.timeLeft <= this.timeout
+      ? new Failure(execution.deadlineError(), [], 'deadline')
+      : new Failure(new TimeoutError(`Attempt timed out after ${this.timeout} ms`), [], 'timeout');
+  }
+
+  abort(reason: unknown): void {
+    this.scope.abort(reason);
+    this.wake?.(this);
+  }
+
+  close(): void {
+    this.alarm?.stop();
+    this.scope.close();
+  }
+}

@@ -1,0 +1,202 @@
+import { UsageError } from '../check';
+import type { Applicant, Destination, Gates, Permit } from '../engine/admission';
+import { Cutoff } from '../engine/cutoff';
+import { type GiveUp, type Refusal, stop } from '../engine/outcome';
+import type { Policy } from '../engine/policy';
+import { isPending, type MaybeAsync } from '../maybe-async';
+import {
+  type Gate,
+  type GateRequest,
+  type GuardName,
+  type Mechanism,
+  OPEN,
+  type Outlook,
+} from './gate';
+import { both, FREE_PASS } from './permits';
+
+/**
+ * The order in which an attempt passes the gates. The queue is first, so that the breaker's answer
+ * is fresh. The budget is last, so that it counts only executions that run.
+ */
+const ORDER: GuardName[] = ['Throttle', 'CircuitBreaker', 'RetryBudget'];
+
+/** A second one of these adds to the first. Of any other guard, it takes the first one's place. */
+const ADDS_UP: GuardName[] = ['Throttle'];
+
+interface Link {
+  readonly name: GuardName;
+  readonly gate: Gate;
+}
+
+/** What the gates would do between them: the worst of each. */
+export function outlookOf(gates: readonly Gate[], request: GateRequest, delay = 0): Outlook {
+  let worst = OPEN;
+  for (const gate of gates) {
+    const outlook = gate.outlook?.(request, delay) ?? OPEN;
+    if (outlook === OPEN) continue;
+    worst = {
+      closedFor: Math.max(worst.closedFor, outlook.closedFor),
+      backlog: Math.max(worst.backlog, outlook.backlog),
+      probing: worst.probing || outlook.probing,
+      refuse: worst.refuse ?? outlook.refuse,
+    };
+  }
+  return worst;
+}
+
+/** All that a gate is told of an attempt. Only a gate that is `keyed` is told the key. */
+export function requestOf(
+  applicant: Applicant,
+  destination: Destination,
+  keyed: boolean,
+  hedged = false,
+): GateRequest {
+  const { policy, signal, shutdown, lastError } = applicant;
+  return {
+    key: keyed ? destination.key : undefined,
+    cost: destination.cost,
+    priority: policy.priority,
+    isRetry: applicant.attempts > 0,
+    isNew: !applicant.gated,
+    hedged,
+    maxWait: hedged ? 0 : applicant.retryWindow(),
+    timeLeft: applicant.timeLeft(),
+    timeout: Math.min(policy.timeout, policy.deadline),
+    signal,
+    shutdown,
+    lastError,
+  };
+}
+
+function releaseAndThrow(held: Permit, fault: unknown): never {
+  held.onEnd?.(stop('fault', fault));
+  throw fault;
+}
+
+/** All of a policy's gates as one. It gives a permit from each, or keeps none. */
+export class GateChain implements Gates {
+  private readonly gates: Gate[];
+  readonly keyed: boolean;
+  /** Those after the first, which must not be left to refuse an attempt that has queued for it. */
+  private readonly later: Gate[];
+
+  constructor(
+    readonly links: readonly Link[],
+    /** Lets an interface that can wait elsewhere shorten the wait here. */
+    private readonly amend?: (request: GateRequest) => GateRequest,
+  ) {
+    this.gates = links.map(({ gate }) => gate);
+    this.keyed = this.gates.some(({ keyed }) => keyed);
+    this.later = this.gates.slice(1);
+  }
+
+  admit(
+    applicant: Applicant,
+    destination: Destination,
+    hedged: boolean,
+  ): MaybeAsync<Permit | GiveUp> {
+    try {
+      const plain = requestOf(applicant, destination, this.keyed, hedged);
+      const request = this.amend?.(plain) ?? plain;
+      return outlookOf(this.later, request).refuse?.() ?? this.pass(request, 0, FREE_PASS);
+    } catch (fault) {
+      if (fault instanceof UsageError && !applicant.attempts) throw fault;
+      return applicant.faultStop(fault);
+    }
+  }
+
+  reserve(applicant: Applicant, destination: Destination, delay: number): Permit | GiveUp {
+    let held = FREE_PASS;
+    let refusal: GiveUp | undefined;
+    try {
+      const request = requestOf(applicant, destination, this.keyed);
+      refusal = outlookOf(this.gates, request, delay).refuse?.();
+      for (const gate of this.gates) {
+        const answer: Permit | GiveUp = refusal ?? gate.reserve?.(request) ?? FREE_PASS;
+        if (answer.type === 'permit') held = both(held, answer);
+        else refusal = answer;
+      }
+    } catch (fault) {
+      refusal = applicant.faultStop(fault);
+    }
+    if (refusal) held.onEnd?.(refusal);
+    return refusal ?? held;
+  }
+
+  /** Takes the request through the gates from `index` on, with the permits `held` so far. */
+  private pass(request: GateRequest, index: number, held: Permit): MaybeAsync<Permit | Refusal> {
+    const gate = this.gates[index];
+    if (!gate) return held;
+    let answer;
+    try {
+      answer = gate.enter(request);
+    } catch (fault) {
+      releaseAndThrow(held, fault);
+    }
+    if (!isPending(answer)) return this.proceed(request, index, held, answer);
+    if (this.gates.length === 1) return answer;
+
+    const askedAt = performance.now();
+    return answer.then(
+      (answer) =>
+        this.proceed(afterWait(request, performance.now() - askedAt), index, held, answer),
+      (fault) => releaseAndThrow(held, fault),
+    );
+  }
+
+  private proceed(
+    request: GateRequest,
+    index: number,
+    held: Permit,
+    answer: Permit | Refusal,
+  ): MaybeAsync<Permit | Refusal> {
+    if (answer.type === 'permit') return this.pass(request, index + 1, both(held, answer));
+    held.onEnd?.(answer);
+    return answer;
+  }
+}
+
+/** The request as it stands once it has waited for so long. */
+export function afterWait(request: GateRequest, waited: number): GateRequest {
+  const { maxWait, timeLeft } = request;
+  if (maxWait === Infinity && timeLeft === Infinity) return request;
+  return { ...request, maxWait: Math.max(maxWait - waited, 0), timeLeft: timeLeft - waited };
+}
+
+export function linksOf({ gates }: Policy): readonly Link[] {
+  return (gates as GateChain | undefined)?.links ?? [];
+}
+
+/** The gates of a policy's guards, or of those with this `name`. */
+export function gatesOf(policy: Policy, name?: GuardName): Gate[] {
+  return linksOf(policy).flatMap((link) => (!name || link.name === name ? link.gate : []));
+}
+
+/** Numbers gates as they are first used. Executors that share two then queue for them in one order. */
+const serials = /* @__PURE__ */ new WeakMap<Gate, number>();
+let lastSerial = 0;
+
+/** A key's own queue comes before a shared one, so that a slow key holds no shared place. */
+function inOrder(a: Link, b: Link): number {
+  return (
+    ORDER.indexOf(a.name) - ORDER.indexOf(b.name) ||
+    Number(!a.gate.keyed) - Number(!b.gate.keyed) ||
+    (serials.get(a.gate) as number) - (serials.get(b.gate) as number)
+  );
+}
+
+/** The change that puts a guard's mechanism in a policy. */
+export function install(
+  policy: Policy,
+  name: GuardName,
+  mechanism: Mechanism | undefined,
+): Partial<Policy> | undefined {
+  if (!mechanism) return undefined;
+  if ('run' in mechanism) return { runner: mechanism, Cutoff };
+
+  if (!serials.has(mechanism)) serials.set(mechanism, ++lastSerial);
+  const kept = linksOf(policy).filter((link) =>
+    ADDS_UP.includes(name) ? link.gate !== mechanism : link.name !== name,
+  );
+  return { gates: new GateChain([...kept, { name, gate: mechanism }].sort(inOrder)) };
+}
