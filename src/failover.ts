@@ -7,7 +7,7 @@ import { fitInTime } from './engine/decision';
 import type { Execution } from './engine/execution';
 import { FunctionCall } from './engine/function-call';
 import { run } from './engine/loop';
-import { type Outcome, type Stop, stop } from './engine/outcome';
+import { type Outcome, stop, type Stop } from './engine/outcome';
 import { anyPolicyOf, type Policy } from './engine/policy';
 import type { Review } from './engine/review';
 import type { Next, Runner } from './engine/runner';
@@ -167,9 +167,10 @@ class FailoverCall<T> extends FunctionCall<T> {
 function mayMoveOn<T>(review: Review<T>, key: KeyCall<T>): MaybeAsync<Stop | undefined> {
   if (key.rejected) return review.obstacle();
   const hold = (delay: number): undefined => void key.holdFor(delay);
-  return review.ifRetryable((ruling) =>
-    ruling === true ? undefined : review.ask(ruling, 0, hold),
-  );
+  return andThen(review.ruling(), (ruling) => {
+    if (typeof ruling === 'function') return review.ask(ruling, 0, hold);
+    return ruling === true ? undefined : ruling;
+  });
 }
 
 const ROUNDS = {

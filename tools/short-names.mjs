@@ -8,7 +8,7 @@ const INTERNAL = `
   byPolicy byStatus callBeforeRetry callersSignal carriedOver checkMovable classification
   closeAfter conclude consult controller Cutoff cutoff deadlineError dismiss eachError
   endReservation ends endsAt errorFor execution expiry faultStop filtered firstUrl formula gated
-  gates given giveUp handle held hold ifRetryable inCallersShape inspect interruption interrupts
+  gates given giveUp handle held hold stopIfNo inCallersShape inspect interruption interrupts
   isCutShort isFailure isNew isRetry isStreamed judgement keyed knownKey knownLinks knownRule
   knownState labelLazily links marked markedDelay maxDuration maxHint maxWait objection obstacle
   onEnd oneShot onFailure onStart onVerdict original outcome owner panics passesFilters

@@ -1,5 +1,5 @@
 import type { Failure } from '../errors/failure';
-import { isPending, type MaybeAsync } from '../maybe-async';
+import { andThen, isPending, type MaybeAsync } from '../maybe-async';
 import type { Admission, Permit } from './admission';
 import { AttemptContext } from './attempt-context';
 import { type Call, labelled, type Run } from './call';
@@ -126,7 +126,9 @@ export class Attempt<T> implements Held<T>, Runnable<Attempt<T>> {
   }
 
   objection(): MaybeAsync<Stop | undefined> {
-    return this.review?.ifRetryable(() => undefined);
+    return andThen(this.review?.ruling(), (ruling) =>
+      typeof ruling === 'object' ? ruling : undefined,
+    );
   }
 
   dismiss(): void {

@@ -117,42 +117,37 @@ export class Execution<T> implements Applicant {
   }
 
   /**
-   * Runs one of the user's callbacks, and then `next` on its answer. A fault, an abort and the
-   * deadline each give a `Stop` instead, and the last two abort the callback's `scope`.
+   * Gives the answer of one of the user's callbacks. A fault, an abort and the deadline each give a
+   * `Stop` instead, and the last two abort the callback's `scope`.
    */
-  consult<A, R>(
-    callback: () => MaybeAsync<A>,
-    next: (answer: A) => MaybeAsync<R>,
-    scope?: Scope,
-  ): MaybeAsync<R | Stop> {
+  consult<A>(callback: () => MaybeAsync<A>, scope?: Scope): MaybeAsync<A | Stop> {
     try {
       const answer = callback();
-      return isThenable(answer) ? this.awaitAnswer(answer, next, scope) : next(answer);
+      return isThenable(answer) ? this.awaitAnswer(answer, scope) : answer;
     } catch (fault) {
-      return this.abortStop() ?? this.faultStop(fault);
+      return this.faultStop(fault);
     }
   }
 
+  /** The caller's abort comes first, since it may be what broke the callback. */
   faultStop(fault: unknown): Stop {
-    return faultStop(fault, this.lastError);
+    return this.abortStop() ?? faultStop(fault, this.lastError);
   }
 
-  private async awaitAnswer<A, R>(
-    answer: PromiseLike<A>,
-    next: (answer: A) => MaybeAsync<R>,
+  private async awaitAnswer<A>(
+    pending: PromiseLike<A>,
     scope: Scope | undefined,
-  ): Promise<R | Stop> {
+  ): Promise<A | Stop> {
+    const answer = Promise.resolve(pending).catch((fault) => this.faultStop(fault));
     let alarm: Alarm | undefined;
     const answered = await new Promise<boolean | void>((resolve) => {
-      const onAnswer = (): void => resolve(true);
-      answer = Promise.resolve(answer);
-      answer.then(onAnswer, onAnswer);
+      void answer.then(() => resolve(true));
       alarm = new Alarm(this.timeLeft(), resolve, this);
     });
     alarm?.stop();
 
     const ended = this.abortStop() ?? (!answered && stop('out-of-time', this.deadlineError()));
-    if (!ended) return answer.then(next).then(undefined, (fault) => this.faultStop(fault));
+    if (!ended) return answer;
     scope?.abort(ended.error);
     return ended;
   }

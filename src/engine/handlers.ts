@@ -22,11 +22,7 @@ export type HandlerAnswer = 'retry' | 'stop' | { readonly retryAfter: number };
 /** What a handler needs of an execution. */
 interface Asker {
   readonly signal: AbortSignal | undefined;
-  consult<A, R>(
-    callback: () => MaybeAsync<A>,
-    next: (answer: A) => R,
-    scope: Scope,
-  ): MaybeAsync<R | Stop>;
+  consult<A>(callback: () => MaybeAsync<A>, scope: Scope): MaybeAsync<A | Stop>;
 }
 
 /** Asks a handler about the `proposed` delay. It gives the delay to wait, or `null` for `'stop'`. */
@@ -60,12 +56,9 @@ function bind(callback: Callback, error: unknown): Handler {
         return scope.signal;
       },
     };
-    const asked = asker.consult(
-      () => callback(error, context),
-      (answer) => delayIn(answer, delay),
-      scope,
-    );
-    return andThen(asked, (result) => {
+    const ask = (): MaybeAsync<number | null> =>
+      andThen(callback(error, context), (answer) => delayIn(answer, delay));
+    return andThen(asker.consult(ask, scope), (result) => {
       scope.close();
       return result;
     });

@@ -26,7 +26,7 @@ export function blame({ kind }: Failure, objector: StoppedBy): StoppedBy {
 export class Judgement {
   private knownRule: number | undefined = undefined;
   private accepted: MaybeAsync<true | StoppedBy> | undefined = undefined;
-  private filtered: MaybeAsync<true | StoppedBy> | undefined = undefined;
+  private filtered: MaybeAsync<boolean> | undefined = undefined;
 
   constructor(
     private readonly policy: Policy,
@@ -61,8 +61,8 @@ export class Judgement {
       if (handler) return handler;
     }
     if (ruledOut) return blame(failure, 'classifier');
-    const toRuling = (passes: boolean): true | StoppedBy => passes || blame(failure, 'filter');
-    return (this.filtered ??= andThen(this.passesFilters(), toRuling));
+    const passes = (this.filtered ??= this.passesFilters());
+    return passes === true || andThen(passes, (passes) => passes || blame(failure, 'filter'));
   }
 
   private passesFilters(): MaybeAsync<boolean> {

@@ -1,11 +1,12 @@
 import type { Failure } from '../errors/failure';
-import { andThen, type MaybeAsync } from '../maybe-async';
+import { andThen, isPending, type MaybeAsync } from '../maybe-async';
+import type { StoppedBy } from '../observe/events';
 import type { Verdict } from './admission';
 import type { Call, Run } from './call';
 import type { Execution } from './execution';
 import type { Handler } from './handlers';
-import { Judgement } from './judgement';
-import { type Stop, stop } from './outcome';
+import { Judgement, type Ruling } from './judgement';
+import { stop, type Stop } from './outcome';
 
 /** Puts one failed run to the decision, within its execution's limits. */
 export class Review<T> {
@@ -31,27 +32,31 @@ export class Review<T> {
     const veto =
       this.call.veto?.(failure, this.run) ??
       (execution.policy.atMostOnce && mayBeApplied ? 'unsafe-write' : undefined);
-    return veto && stop('not-retryable', execution.lastError, veto);
+    return veto && this.stoppedBy(veto);
   }
 
-  /** Gives `next` the failure's handler, or `true`, if it may be retried, and else gives a `Stop`. */
-  ifRetryable<R>(next: (ruling: true | Handler) => MaybeAsync<R>): MaybeAsync<R | Stop> {
-    const { execution } = this;
-    return execution.consult(
-      () => this.obstacle() ?? this.judgement.ruling(),
-      (ruling) => {
-        if (typeof ruling === 'string') return stop('not-retryable', execution.lastError, ruling);
-        return typeof ruling === 'object' ? ruling : next(ruling);
-      },
-    );
+  /** Gives `true`, or the failure's handler, if it may be retried, and else a `Stop`. */
+  ruling(): MaybeAsync<true | Handler | Stop> {
+    const ruling = this.execution.consult(() => this.obstacle() ?? this.judgement.ruling());
+    return isPending(ruling)
+      ? ruling.then((ruling) => this.stopIfNo(ruling))
+      : this.stopIfNo(ruling);
+  }
+
+  private stopIfNo(ruling: Ruling | Stop): true | Handler | Stop {
+    return typeof ruling === 'string' ? this.stoppedBy(ruling) : ruling;
+  }
+
+  private stoppedBy(objector: StoppedBy): Stop {
+    return stop('not-retryable', this.execution.lastError, objector);
   }
 
   /** Lets a handler have its say on the `proposed` delay, and gives `next` the one that it asks for. */
   ask<R>(handler: Handler, proposed: number, next: (delay: number) => R): MaybeAsync<R | Stop> {
     return andThen(handler(this.execution, this.run.number, proposed), (answer) => {
-      if (typeof answer === 'number') return next(answer);
+      if (typeof answer === 'number') return this.execution.consult(() => next(answer));
       this.stoppedByHandler = !answer;
-      return answer ?? stop('not-retryable', this.execution.lastError, 'handler');
+      return answer ?? this.stoppedBy('handler');
     });
   }
 

@@ -1,8 +1,9 @@
 import type { Floors } from '../errors/failure';
-import { isPending, type MaybeAsync } from '../maybe-async';
+import { andThen, isPending, type MaybeAsync } from '../maybe-async';
 import { Attempt } from './attempt';
 import { fitInTime, spendRetry, withFloor } from './decision';
 import type { Execution } from './execution';
+import type { Handler } from './handlers';
 import { type Outcome, type Retry, type Step, type Stop, stop } from './outcome';
 import type { Review } from './review';
 
@@ -11,13 +12,11 @@ export function takeStep<T>(execution: Execution<T>): MaybeAsync<Step<T>> {
   const { call, policy } = execution;
   const attempt = new Attempt(execution);
   if (!call.prepare || execution.interruption()) return policy.runner.run(attempt, stepAfter);
-  return execution.consult(
-    () => call.prepare?.(execution.lastError),
-    (veto) =>
-      veto
-        ? stop('not-retryable', execution.lastError, veto)
-        : policy.runner.run(attempt, stepAfter),
-  );
+  const prepared = execution.consult(() => call.prepare?.(execution.lastError));
+  return andThen(prepared, (veto) => {
+    if (!veto) return policy.runner.run(attempt, stepAfter);
+    return typeof veto === 'string' ? stop('not-retryable', execution.lastError, veto) : veto;
+  });
 }
 
 /** What is to follow an attempt that has ended. */
@@ -47,17 +46,28 @@ function decide<T>(
   execution: Execution<T>,
   review: Review<T>,
   floors: Floors,
+  ruling: MaybeAsync<true | Handler | Stop> = review.ruling(),
 ): MaybeAsync<Retry | Stop> {
-  const { policy, lastError } = execution;
-  const fit = (asked: number): Retry | Stop => {
-    const delay = fitInTime(policy, asked, floors, execution.elapsed());
-    if (delay !== null) return { type: 'retry', delay };
-    return stop('out-of-time', lastError, floors.hint && floors.hint >= asked ? 'hint' : undefined);
-  };
-  return review.ifRetryable((ruling) => {
-    if (floors.hint > policy.maxHint) return stop('out-of-time', lastError, 'hint');
-    const delay = spendRetry(policy, execution.state, review.judgement.rule, review.failure.error);
+  if (isPending(ruling)) return ruling.then((ruling) => decide(execution, review, floors, ruling));
+  if (typeof ruling === 'object') return ruling;
+
+  const { policy, lastError, state } = execution;
+  if (floors.hint > policy.maxHint) return stop('out-of-time', lastError, 'hint');
+  try {
+    const delay = spendRetry(policy, state, review.judgement.rule, review.failure.error);
     if (delay === null) return stop('exhausted', lastError);
-    return ruling === true ? fit(delay) : review.ask(ruling, withFloor(delay, floors), fit);
-  });
+    if (ruling === true) return retryIn(execution, delay, floors);
+    return review.ask(ruling, withFloor(delay, floors), (asked) =>
+      retryIn(execution, asked, floors),
+    );
+  } catch (fault) {
+    return execution.faultStop(fault);
+  }
+}
+
+function retryIn<T>(execution: Execution<T>, asked: number, floors: Floors): Retry | Stop {
+  const delay = fitInTime(execution.policy, asked, floors, execution.elapsed());
+  if (delay !== null) return { type: 'retry', delay };
+  const byHint = floors.hint > 0 && floors.hint >= asked;
+  return stop('out-of-time', execution.lastError, byHint ? 'hint' : undefined);
 }
