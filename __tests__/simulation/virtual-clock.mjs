@@ -2,8 +2,13 @@ import { seeded } from '../../examples/support/seeded.mjs';
 
 const turn = () => new Promise(setImmediate);
 
-/** Runs `scenario` with the timers, both clocks and `Math.random` replaced, so that it repeats. */
-export async function onVirtualClock(seed, scenario) {
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/**
+ * Runs `scenario` with the timers, both clocks and `Math.random` replaced, so that it repeats.
+ * Every timer fires `lateBy` milliseconds after it is due.
+ */
+export async function onVirtualClock(seed, scenario, lateBy = 0) {
   const real = [setTimeout, clearTimeout, performance.now, Date.now, Math.random];
   const install = (parts) =>
     ([globalThis.setTimeout, globalThis.clearTimeout, performance.now, Date.now, Math.random] =
@@ -13,7 +18,7 @@ export async function onVirtualClock(seed, scenario) {
   const due = new Map();
   let [now, pending] = [0, 0];
   const set = (callback, ms, ...args) => {
-    const at = now + Math.max(Math.round(ms) || 0, 1);
+    const at = now + Math.max(Math.round(ms) || 0, 1) + lateBy;
     const timer = { run: () => callback(...args), unref() {} };
     if (!due.get(at)?.push(timer)) due.set(at, [timer]);
     pending++;

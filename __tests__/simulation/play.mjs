@@ -1,0 +1,86 @@
+// Runs a scenario. Beside the service's parts, it gives the caller's:
+//   calls or steady    a batch's size, or `{ rate, seconds }`
+//   clients            how many separate clients share the calls
+//   timeout, deadline, breaker, givesCost, lateBy
+import { httpErrors } from '../../dist/classifiers.mjs';
+import { CircuitBreaker, Executor, Throttle } from '../../dist/index.mjs';
+import { callsOf } from './calls.mjs';
+import { createService, idealTime } from './service.mjs';
+import { onVirtualClock, sleep } from './virtual-clock.mjs';
+
+export function executorFor({ timeout = Infinity, deadline = Infinity, breaker }) {
+  const executor = new Executor()
+    .withRetries(3)
+    .withClassifier(httpErrors)
+    .withTimeout(timeout)
+    .withDeadline(deadline);
+  return breaker ? executor.withCircuitBreaker(new CircuitBreaker()) : executor;
+}
+
+export async function okOrThrow(answering) {
+  const answer = await answering;
+  if (answer.status === 200) return answer;
+  throw answer;
+}
+
+/** A client is a function from a service to one that makes a call, and rejects if it is not served. */
+export function through(executor, service, { givesCost }) {
+  return (call) =>
+    executor.execute(
+      () => okOrThrow(service.request(call)),
+      givesCost ? { cost: { tokens: call.tokens } } : undefined,
+    );
+}
+
+export const throttled = (service, scenario) =>
+  through(executorFor(scenario).withThrottle(new Throttle()), service, scenario);
+
+export const unthrottled = (service, scenario) => through(executorFor(scenario), service, scenario);
+
+async function makeCalls(calls, senders) {
+  const ends = [];
+  for (const call of calls) {
+    if (call.at > performance.now() + 0.5) await sleep(call.at - performance.now());
+    const start = performance.now();
+    const end = (served) => () => ({ call, served, start, end: performance.now() });
+    ends.push(senders[call.index % senders.length](call).then(end(true), end(false)));
+  }
+  return Promise.all(ends);
+}
+
+function summarize(ends, requests, ideal) {
+  const servable = ends.filter(({ call }) => !call.doomed);
+  const served = servable.filter(({ served }) => served);
+  const waits = served.map(({ start, end }) => end - start).sort((a, b) => a - b);
+  const lastOf = (ends) => ends.reduce((last, { end }) => Math.max(last, end), 0);
+  // A doomed call that is tried four times is no waste of the throttle's making.
+  const doomedRequests = 4 * (ends.length - servable.length);
+  return {
+    served: served.length / servable.length,
+    requests: (requests - doomedRequests) / servable.length,
+    seconds: lastOf(ends) / 1000,
+    time: lastOf(servable) / ideal,
+    median: waits[waits.length >> 1],
+    p99: waits[Math.floor(0.99 * waits.length)],
+  };
+}
+
+export function play(scenario, seed, client = throttled, onRequest = undefined) {
+  const calls = callsOf(scenario, seed);
+  async function run() {
+    const service = createService(scenario, onRequest);
+    const senders = Array.from({ length: scenario.clients ?? 1 }, () => client(service, scenario));
+    const ends = await makeCalls(calls, senders);
+    return summarize(ends, service.requests, scenario.endless ? NaN : idealTime(scenario, calls));
+  }
+  return onVirtualClock(seed, run, scenario.lateBy);
+}
+
+/** How far past each bound on harm the throttle is: above 1, it has broken that bound. */
+export async function harmIn(scenario, seed) {
+  const [ours, plain] = [await play(scenario, seed), await play(scenario, seed, unthrottled)];
+  const slowness = scenario.steady
+    ? Math.max(ours.median / (1.2 * plain.median + 100), ours.p99 / (plain.p99 + 10_000))
+    : ours.seconds / (scenario.mostSeconds ?? 2 * plain.seconds + 10);
+  return { ours, plain, harm: Math.max((plain.served - ours.served) / 0.01, slowness) };
+}
