@@ -9,6 +9,7 @@ import {
 } from 'retry-executor';
 import { httpErrors } from 'retry-executor/classifiers';
 import { never, quick, sleep } from './support/operations';
+import { meetLimit } from './support/throttled';
 
 const base = quick(1)
   .withDelay(100)
@@ -103,8 +104,9 @@ test('a key whose breaker is open is skipped, and if all are, the soonest refuse
 
 test('a key whose throttle is paused is skipped, and if all are, the call waits for the soonest', async () => {
   const executor = base.withRetries(0).withThrottle(perKey(() => new Throttle()));
-  await play(executor, { a: [status(429, '9')], b: [] });
-  expect((await play(executor, { a: [], b: [status(429, '2')] }))[1]).toBe('b@0');
+  await meetLimit(executor, status(429, '9'), { key: 'a' });
+  expect((await play(executor, { a: [], b: [] }))[1]).toBe('b@0');
+  await meetLimit(executor, status(429, '2'), { key: 'b' });
   expect(await play(executor, { a: [], b: [] })).toEqual([
     'b',
     expect.stringMatching(/^b@2\d\d\d$/),

@@ -2,6 +2,7 @@
 import { cpus } from 'node:os';
 import { reportBullmq } from './bullmq.mjs';
 import { reportBundleSize } from './bundle-size.mjs';
+import { reportLimits, reportRandomServices } from './outcomes/limits.mjs';
 import { reportOutcomes, reportOutcomesOnSockets } from './outcomes/report.mjs';
 import { reportOverhead } from './overhead.mjs';
 import {
@@ -14,6 +15,8 @@ import {
 import { workloads } from './workloads/index.mjs';
 
 const reports = {
+  limits: reportLimits,
+  'random-services': reportRandomServices,
   outcomes: reportOutcomes,
   waiting: reportWaiting,
   queueing: reportQueueing,

@@ -1,15 +1,16 @@
 // Draws batch.svg from the outcome benchmark: npm ci --prefix bench && node docs/draw-batch.mjs
 import { writeFileSync } from 'node:fs';
-import { BATCH_CLIENTS } from '../bench/outcomes/clients.mjs';
-import { QUOTAS, runBatch } from '../bench/outcomes/quotas.mjs';
+import { play } from '../__tests__/simulation/play.mjs';
+import { PLAIN_LIMITS } from '../__tests__/simulation/scenarios.mjs';
+import { BATCH_CLIENTS, overFetch } from '../bench/outcomes/clients.mjs';
 
 const [SECONDS, MOST, WIDTH, HEIGHT, LEFT, TOP] = [42, 8000, 320, 170, 52, 44];
 const [SERVED, REFUSED] = ['#009e73', '#d55e00'];
 
 async function panel(title, client, left) {
   const requests = [];
-  await runBatch(QUOTAS[0], BATCH_CLIENTS[client], 1, (ok) =>
-    requests.push({ ok, at: performance.now() / 1000 }),
+  await play(PLAIN_LIMITS[0], 1, overFetch(BATCH_CLIENTS[client]), (status) =>
+    requests.push({ ok: status === 200, at: performance.now() / 1000 }),
   );
   const x = (seconds) => (left + (seconds / SECONDS) * WIDTH).toFixed(1);
   const y = (count) => (TOP + HEIGHT * (1 - count / MOST)).toFixed(1);

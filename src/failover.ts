@@ -40,6 +40,7 @@ class KeyCall<T> implements Call<T> {
     whole: Call<T>,
     readonly key: string,
     readonly send: Operation<T>,
+    readonly isMixed: boolean,
   ) {
     this.policy = whole.policy;
     this.signal = whole.signal;
@@ -91,7 +92,7 @@ class FailoverCall<T> extends FunctionCall<T> {
     const sendTo = (key: string): Operation<T> => operation.bind(undefined, key);
     super({ policy: inRounds(original) }, sendTo(keys[0] as string), options);
     this.key = keys[0];
-    this.keys = keys.map((key) => new KeyCall(this, key, sendTo(key)));
+    this.keys = keys.map((key) => new KeyCall(this, key, sendTo(key), keys.length > 1));
   }
 
   startRound<R>(round: Attempt<T>, next: Next<Attempt<T>, R>): MaybeAsync<R> {

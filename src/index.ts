@@ -52,7 +52,9 @@ export {
 } from './guards/circuit-breaker';
 export { Hedge, type HedgeOptions } from './guards/hedge';
 export { type PerKey, perKey, type PerKeyOptions } from './guards/per-key';
-export { Throttle, type ThrottleOptions, type ThrottleSnapshot } from './guards/throttle/throttle';
+export type { QuotaSnapshot } from './guards/throttle/limit';
+export type { RateLimit, ThrottleOptions } from './guards/throttle/settings';
+export { Throttle, type ThrottleSnapshot } from './guards/throttle/throttle';
 export { RetryBudget, type RetryBudgetOptions } from './guards/retry-budget';
 
 export type { StreamSource } from './stream/cursor';

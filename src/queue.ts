@@ -20,6 +20,10 @@ export class Queue<T> {
     return this.ends.next.value;
   }
 
+  get last(): T | undefined {
+    return this.ends.previous.value;
+  }
+
   push(value: T): Place<T> {
     const { ends } = this;
     const place = { value, previous: ends.previous, next: ends };

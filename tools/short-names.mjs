@@ -4,7 +4,7 @@
 import { transformSync } from 'esbuild';
 
 const INTERNAL = `
-  abandon abortStop accepted accepts addTo admit alarm announce atMostOnce awaitAnswer begin
+  abandon abortStop acceptance accepts addTo admit alarm announce atMostOnce awaitAnswer begin
   byPolicy byStatus callBeforeRetry callersSignal carriedOver checkMovable classification
   closeAfter conclude consult controller Cutoff cutoff deadlineError dismiss eachError
   endReservation ends endsAt errorFor execution expiry faultStop filtered firstUrl formula gated

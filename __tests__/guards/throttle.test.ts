@@ -1,45 +1,16 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import {
   CircuitBreaker,
-  Executor,
   RetryBudget,
   retryStream,
   Throttle,
   ThrottledError,
 } from 'retry-executor';
-import { httpErrors } from 'retry-executor/classifiers';
 import { withRetry } from 'retry-executor/http';
 import { CLIENTS } from '../support/clients';
-import {
-  abortAfter,
-  alwaysThrows,
-  never,
-  quick,
-  rejection,
-  sleep,
-  throwsInTurn,
-} from '../support/operations';
+import { abortAfter, alwaysThrows, never, quick, rejection, sleep } from '../support/operations';
 import { reply, serveWith } from '../support/server';
-
-const limited = (seconds?) => ({ status: 429, headers: seconds ? { 'retry-after': seconds } : {} });
-const times = (count, start) => Array.from({ length: count }, (_, index) => start(index));
-
-function setUp(options?, base = quick(3)) {
-  const throttle = new Throttle(options);
-  return {
-    throttle,
-    executor: base
-      .withClassifier(httpErrors)
-      .withRandom(() => 0)
-      .withThrottle(throttle),
-  };
-}
-
-async function finish(calls) {
-  const all = Promise.all(calls);
-  await jest.runAllTimersAsync();
-  return all;
-}
+import { finish, limited, meetLimit, setUp, times } from '../support/throttled';
 
 describe('on a fake clock', () => {
   beforeEach(() => {
@@ -58,6 +29,7 @@ describe('on a fake clock', () => {
       concurrency: 2,
       rate: Infinity,
       pausedFor: 0,
+      quotas: {},
     });
     await finish(calls);
     expect([starts, throttle.snapshot().running]).toEqual([[0, 0, 100, 100, 200], 0]);
@@ -83,122 +55,6 @@ describe('on a fake clock', () => {
     expect(order.join('')).toBe('abac');
   });
 
-  test('a throttled failure pauses every caller for its hint, and lowers the pace', async () => {
-    const { executor, throttle } = setUp();
-    const first = executor.execute(throwsInTurn(limited('2')));
-    await jest.advanceTimersByTimeAsync(500);
-    expect(throttle.snapshot()).toMatchObject({ pausedFor: 1500 });
-    expect(throttle.snapshot().rate).toBeLessThan(Infinity);
-    const [, second] = await finish([first, executor.execute(() => Date.now())]);
-    expect([second >= 2000, second < 3000]).toEqual([true, true]);
-  });
-
-  test.each([
-    ['a hint goes to the refused call, however late it is back', '2', ['refused', 'new']],
-    ['a guessed pause goes to a call with all its retries left', undefined, ['new', 'refused']],
-  ])('the first turn after %s', async (_, hint, expected) => {
-    const { executor } = setUp();
-    const turns: string[] = [];
-    const refused = executor
-      .withRandom(() => 0.99)
-      .execute(({ attempt }) =>
-        attempt > 1 ? turns.push('refused') : Promise.reject(limited(hint)),
-      );
-    await jest.advanceTimersByTimeAsync(1);
-    await finish([refused, executor.execute(() => turns.push('new'))]);
-    expect(turns).toEqual(expected);
-  });
-
-  test('a pace that has held nobody back for long is forgotten', async () => {
-    const { executor, throttle } = setUp();
-    await finish([executor.execute(throwsInTurn(limited('1')))]);
-    jest.advanceTimersByTime(600_000);
-    expect(
-      await finish(times(10, () => executor.execute(() => Date.now() % 600_000 < 2000))),
-    ).toEqual(Array(10).fill(true));
-    expect(throttle.snapshot().rate).toBe(Infinity);
-  });
-
-  test('other failures slow nothing, and learn: false learns nothing', async () => {
-    for (const [options, error] of [
-      [{}, { status: 503, headers: { 'retry-after': '9' } }],
-      [{ learn: false }, limited('9')],
-    ]) {
-      const { executor, throttle } = setUp(options, quick(0));
-      await executor.executeSettled(alwaysThrows(error));
-      expect(throttle.snapshot()).toMatchObject({ rate: Infinity, pausedFor: 0 });
-    }
-  });
-
-  test('timeouts lower the concurrency, and it recovers', async () => {
-    const { executor, throttle } = setUp({}, quick(0).withTimeout(100));
-    await finish(times(10, () => executor.executeSettled(never)));
-    expect(throttle.snapshot().concurrency).toBeLessThan(5);
-    await finish(times(500, () => executor.execute(() => sleep(10))));
-    expect(throttle.snapshot().concurrency).toBeGreaterThan(30);
-  });
-
-  test('so do a client’s own timeouts', async () => {
-    const { executor, throttle } = setUp({}, quick(0));
-    await finish(
-      times(10, () =>
-        executor.executeSettled(() => sleep(100).then(alwaysThrows({ code: 'ETIMEDOUT' }))),
-      ),
-    );
-    expect(throttle.snapshot().concurrency).toBeLessThan(5);
-  });
-
-  test('but a quick timeout in connecting does not strangle a slow service', async () => {
-    const { executor } = setUp({}, quick(1));
-    const connect = throwsInTurn({ code: 'ETIMEDOUT' });
-    await finish(
-      times(500, () =>
-        executor.execute(() =>
-          sleep(250)
-            .then(connect)
-            .then(() => sleep(5000)),
-        ),
-      ),
-    );
-    expect(Date.now()).toBeLessThan(15_000);
-  });
-
-  test('a first burst ramps up, but hung and nested calls cannot block it', async () => {
-    const { executor, throttle } = setUp();
-    times(500, () => executor.execute(never));
-    expect(throttle.snapshot().running).toBe(10);
-    await finish(times(500, () => executor.execute(() => executor.execute(() => 1))));
-    expect(Date.now()).toBeLessThan(3000);
-  });
-
-  test('calls one after another never wait', async () => {
-    const { executor } = setUp();
-    for (let call = 0; call < 1000; call++) await executor.execute(async () => 1);
-    expect(jest.getTimerCount()).toBe(0);
-  });
-
-  test.each([
-    ['a healthy service that is slow for its timeout', () => 600],
-    ['one that turns slow at any load', () => (Date.now() < 300 ? 50 : 650)],
-  ])('%s is not strangled', async (_, latency) => {
-    const { executor } = setUp({}, quick(0).withTimeout(1000));
-    await finish(times(3000, () => executor.execute(() => sleep(latency()))));
-    // Two at a time, it would take a quarter of an hour.
-    expect(Date.now()).toBeLessThan(60_000);
-  });
-
-  test('a batch gets through a quota with few wasted requests', async () => {
-    const { executor } = setUp({}, new Executor().withRetries(3));
-    let [tokens, last, requests] = [20, 0, 0];
-    const call = () => {
-      [tokens, last] = [Math.min(tokens + (Date.now() - last) / 50, 20), Date.now()];
-      requests++;
-      return tokens >= 1 ? (tokens--, sleep(100)) : sleep(20).then(alwaysThrows(limited('1')));
-    };
-    await finish(times(1000, () => executor.execute(call)));
-    expect([requests < 1100, Date.now() < 1.15 * 49_000]).toEqual([true, true]);
-  });
-
   describe('refuses, with the last error as the cause,', () => {
     test.each([0, 2])('a call that finds maxQueue (%d) waiting', async (maxQueue) => {
       const { executor } = setUp({ concurrency: 1, maxQueue });
@@ -213,14 +69,17 @@ describe('on a fake clock', () => {
     });
 
     test('every call, waiting or new, while the pause is longer than maxPause', async () => {
-      const [{ executor }, error] = [setUp({ concurrency: 1, maxPause: 5000 }), limited('9')];
-      const [first, queued] = await Promise.all(
-        times(2, () => rejection(executor.execute(alwaysThrows(error)))),
+      const [{ executor }, error] = [
+        setUp({ concurrency: 1, maxPause: 5000 }, quick(0)),
+        limited('9'),
+      ];
+      const ends = await Promise.all(
+        times(7, () => rejection(executor.execute(alwaysThrows(error)))),
       );
-      expect([queued.retryAfter, (await rejection(executor.execute(never))).retryAfter]).toEqual([
-        9000, 9000,
-      ]);
-      expect(first).toMatchObject({ name: 'ThrottledError', cause: error });
+      const refusal = { name: 'ThrottledError', retryAfter: 9000, cause: error };
+      expect([...ends.slice(5), await rejection(executor.execute(never))]).toMatchObject(
+        Array(3).fill(refusal),
+      );
       jest.advanceTimersByTime(4000);
       expect(await finish([executor.execute(() => Date.now() >= 9000)])).toEqual([true]);
     });
@@ -243,7 +102,7 @@ describe('on a fake clock', () => {
 
   test('a call is refused at once if a pause outlasts its deadline, and else when its time is up', async () => {
     const { executor } = setUp({}, quick(0).withDeadline(5000));
-    await executor.executeSettled(alwaysThrows(limited('9')));
+    await meetLimit(executor, limited('9'));
     const { error, elapsed } = await executor.executeSettled(never);
     expect([error.name, 'cause' in error, elapsed]).toEqual(['ThrottledError', false, 0]);
 
@@ -294,6 +153,13 @@ describe('on a fake clock', () => {
     await jest.advanceTimersByTimeAsync(5);
     expect(await queued).toMatchObject({ stopReason: 'aborted', error: 'stop' });
     expect([throttle.snapshot().queued, jest.getTimerCount()]).toEqual([0, 0]);
+  });
+
+  test('a second throttle adds to the first, and both hold', async () => {
+    const [all, own] = [new Throttle({ concurrency: 1 }), new Throttle({ rate: 2, per: 500 })];
+    const executor = quick().withThrottle(all).withThrottle(own).withThrottle(all);
+    const calls = times(3, () => executor.execute(() => sleep(10, Date.now())));
+    expect(await finish(calls)).toEqual([0, 10, 500]);
   });
 
   test('an open breaker refuses before the queue, and is asked again after it', async () => {

@@ -14,7 +14,8 @@ export function latencyOf({ latency, sigma = 0.3 }, random, now) {
 function arrivalsOf({ calls, steady }, random) {
   if (!steady) return Array(calls).fill(0);
   const times = [];
-  for (let at = 0; at < steady.seconds * 1000; at -= (1000 * Math.log(random())) / steady.rate) {
+  const rateAt = typeof steady.rate === 'function' ? steady.rate : () => steady.rate;
+  for (let at = 0; at < steady.seconds * 1000; at -= (1000 * Math.log(random())) / rateAt(at)) {
     times.push(at);
   }
   return times;

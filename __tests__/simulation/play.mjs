@@ -2,6 +2,7 @@
 //   calls or steady    a batch's size, or `{ rate, seconds }`
 //   clients            how many separate clients share the calls
 //   timeout, deadline, breaker, givesCost, lateBy
+//   measure            a function that gives more figures from how each call ended
 import { httpErrors } from '../../dist/classifiers.mjs';
 import { CircuitBreaker, Executor, Throttle } from '../../dist/index.mjs';
 import { callsOf } from './calls.mjs';
@@ -71,7 +72,8 @@ export function play(scenario, seed, client = throttled, onRequest = undefined) 
     const service = createService(scenario, onRequest);
     const senders = Array.from({ length: scenario.clients ?? 1 }, () => client(service, scenario));
     const ends = await makeCalls(calls, senders);
-    return summarize(ends, service.requests, scenario.endless ? NaN : idealTime(scenario, calls));
+    const ideal = scenario.endless || scenario.steady ? NaN : idealTime(scenario, calls);
+    return { ...summarize(ends, service.requests, ideal), ...scenario.measure?.(ends) };
   }
   return onVirtualClock(seed, run, scenario.lateBy);
 }

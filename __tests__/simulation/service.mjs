@@ -3,11 +3,13 @@
 //   status, hints   how a limiter refuses: by default a 429 with `Retry-After`
 //   refusalLatency  how long any failure takes to arrive
 //   latency, sigma  how long a success takes: a median, or a function of `random` and the time
+//   workers         how many requests it works on at once; the rest queue, even if abandoned
 //   transit         the most that a request takes to reach the limiters
 //   noise           `{ share, status, hint }`: requests that fail whatever the load
 //   doomed          `{ is, status, hint }`: calls that always fail, or with no status always hang
 //   outage          `{ from, to, status }`
 import { latencyOf } from './calls.mjs';
+import { inFlight } from './limiters.mjs';
 import { sleep } from './virtual-clock.mjs';
 
 const NEVER = new Promise(() => {});
@@ -27,6 +29,14 @@ export function createService(scenario, onRequest) {
   const { status = 429, hints = true, refusalLatency = 20, noise, doomed, transit } = scenario;
   const all = scenario.limits?.() ?? [];
   const admitted = new Set();
+  const freeAt = Array(scenario.workers ?? 0).fill(0);
+
+  function afterQueue(work, now) {
+    if (!freeAt.length) return work;
+    const worker = freeAt.indexOf(Math.min(...freeAt));
+    freeAt[worker] = Math.max(freeAt[worker], now) + work;
+    return freeAt[worker] - now;
+  }
 
   function answer(call, now) {
     const fail = ({ status, hint }, headers) => [status, { ...headers, ...hinting(hint) }];
@@ -45,7 +55,7 @@ export function createService(scenario, onRequest) {
     const latency = again ? latencyOf(scenario, call.luck, now) : call.firstLatency;
     admitted.add(call);
     for (const limiter of limiters) limiter.take(now, call, Math.round(latency));
-    return [200, statedBy(limiters, now), latency];
+    return [200, statedBy(limiters, now), afterQueue(latency, now)];
   }
 
   const service = {
@@ -64,16 +74,18 @@ export function createService(scenario, onRequest) {
 
 /** When a client that knew every limit, and met no noise, would have its last answer. */
 export function idealTime(scenario, calls) {
-  const all = scenario.limits?.() ?? [];
+  const all = scenario.workers ? [inFlight(scenario.workers)] : (scenario.limits?.() ?? []);
+  const { transit = 0, lateBy = 0 } = scenario;
   let [now, end] = [0, 0];
   for (const call of calls.filter(({ doomed }) => !doomed)) {
     const limiters = all.filter(appliesTo(call));
+    const roundTrip = call.firstLatency + (transit && transit / 2 + lateBy) + lateBy;
     for (let wait = 1; wait; now += Math.min(wait, 100)) {
       if (inOutage(scenario, now)) now = scenario.outage.to;
       wait = Math.max(0, ...limiters.map((limiter) => limiter.waitAt(now, call)));
     }
-    for (const limiter of limiters) limiter.take(now, call, call.firstLatency);
-    end = Math.max(end, now + call.firstLatency);
+    for (const limiter of limiters) limiter.take(now, call, roundTrip);
+    end = Math.max(end, now + roundTrip);
   }
   return end;
 }

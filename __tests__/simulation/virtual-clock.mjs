@@ -1,5 +1,7 @@
 import { seeded } from '../../examples/support/seeded.mjs';
 
+const LONGEST_RUN = 2 * 3_600_000;
+
 const turn = () => new Promise(setImmediate);
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -36,7 +38,8 @@ export async function onVirtualClock(seed, scenario, lateBy = 0) {
     const result = scenario().finally(() => (ended = true));
     for (await turn(); !ended; await turn()) {
       if (!pending) throw new Error('The scenario is stuck: it waits for no timer');
-      while (!due.has(now)) now++;
+      while (!due.has(now) && now < LONGEST_RUN) now++;
+      if (now >= LONGEST_RUN) throw new Error('The scenario has not ended in two hours');
       for (const timer of due.get(now)) {
         const { run } = timer;
         clear(timer);

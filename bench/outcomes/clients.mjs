@@ -6,6 +6,7 @@ import pLimit from 'p-limit';
 import pRetry from 'p-retry';
 import { createRetryableFetch } from '../../dist/http.mjs';
 import { Executor, Throttle } from '../../dist/index.mjs';
+import { fetchOf } from './services.mjs';
 
 export const URL = 'http://127.0.0.1/';
 
@@ -13,13 +14,26 @@ export const threeRetries = new Executor().withRetries(3);
 
 export const through = (executor, fetch) => createRetryableFetch({ executor, fetch });
 
-async function okOrThrow(sending) {
+export async function okOrThrow(sending) {
   const response = await sending;
   if (response.ok) return response;
   throw Object.assign(new Error(`HTTP ${response.status}`), { response });
 }
 
-function awsAdaptive(fetch) {
+/** Turns a contender into a client of the simulation. */
+export const overFetch = (create) => (service, scenario) => {
+  const calls = new Map();
+  const send = create(
+    fetchOf(service, (url) => calls.get(String(url))),
+    scenario,
+  );
+  return (call) => {
+    calls.set(URL + call.index, call);
+    return okOrThrow(send(URL + call.index));
+  };
+};
+
+export function awsAdaptive(fetch) {
   const [strategy, limit] = [new AdaptiveRetryStrategy(async () => 4), pLimit(50)];
   return (url) =>
     limit(async () => {

@@ -1,36 +1,29 @@
-// A quota and an overload once more, on real sockets and the real clock.
+// Simulated services once more, on real sockets and the real clock.
+import { tokenBucket } from '../../__tests__/simulation/limiters.mjs';
+import { OVERLOADS } from '../../__tests__/simulation/scenarios.mjs';
 import { serve } from '../../examples/support/serve.mjs';
-import { BATCH_CLIENTS, OVERLOAD_CLIENTS } from './clients.mjs';
-import { spike } from './overload.mjs';
-import { isServed, limitedService, tokenBucket, workerPool } from './services.mjs';
+import { OVERLOAD_CLIENTS } from './clients.mjs';
+import { serviceWithFetch, traffic } from './services.mjs';
 
-async function onLoopback(service) {
+export async function onLoopback(scenario) {
+  const service = serviceWithFetch(scenario);
   const server = await serve(async (request, response) => {
+    request.resume();
     const { status, headers } = await service.fetch(request.url);
-    response.writeHead(status, Object.fromEntries(headers)).end();
+    response
+      .writeHead(status, { ...Object.fromEntries(headers), 'content-type': 'application/json' })
+      .end('{}');
   });
   return { ...server, requests: () => service.requests };
 }
 
 export const serveLimited = (rate, burst, latency) =>
-  onLoopback(limitedService({ limit: () => tokenBucket(() => rate, burst), latency }));
-
-export async function runQuotaOnSockets() {
-  const [server, send, calls] = [await serveLimited(50, 50, 200), BATCH_CLIENTS.ours(fetch), 2000];
-  const start = performance.now();
-  const served = await Promise.all(Array.from({ length: calls }, () => isServed(send(server.url))));
-  const time = (performance.now() - start) / (((calls - 50) / 50) * 1000 + 200);
-  server.close();
-  return {
-    served: served.filter(Boolean).length / calls,
-    requests: server.requests() / calls,
-    time,
-  };
-}
+  onLoopback({ limits: () => [tokenBucket(rate, burst)], latency });
 
 export async function runOverloadOnSockets() {
-  const [server, send] = [await onLoopback(workerPool(20, 100)), OVERLOAD_CLIENTS.ours(fetch)];
-  const result = await spike(200, () => send(server.url));
+  const [scenario] = OVERLOADS;
+  const [server, send] = [await onLoopback(scenario), OVERLOAD_CLIENTS.ours(fetch)];
+  const ends = await traffic(scenario.steady.seconds, scenario.steady.rate, () => send(server.url));
   server.close();
-  return result;
+  return scenario.measure(ends);
 }

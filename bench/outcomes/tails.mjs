@@ -1,3 +1,7 @@
+import { logNormal } from '../../__tests__/simulation/calls.mjs';
+import { tokenBucket } from '../../__tests__/simulation/limiters.mjs';
+import { shareServed } from '../../__tests__/simulation/scenarios.mjs';
+import { onVirtualClock } from '../../__tests__/simulation/virtual-clock.mjs';
 import { httpErrors } from '../../dist/classifiers.mjs';
 import {
   CircuitBreaker,
@@ -8,16 +12,7 @@ import {
   Throttle,
 } from '../../dist/index.mjs';
 import { threeRetries, through, URL } from './clients.mjs';
-import {
-  latencyAround,
-  limitedService,
-  service,
-  shareServed,
-  sleep,
-  tokenBucket,
-  traffic,
-} from './services.mjs';
-import { onVirtualClock } from './virtual-clock.mjs';
+import { serviceWithFetch, traffic } from './services.mjs';
 
 const SECONDS = 60;
 
@@ -32,11 +27,13 @@ async function measure(services, call) {
   };
 }
 
-const answering = (status, latency) => service(() => [status, {}, sleep(latency())]);
+const latencyAround = (median) => logNormal(median, 0.3);
+const healthy = () => serviceWithFetch({ latency: 20 });
+const down = () => serviceWithFetch({ latency: 20, noise: { share: 1, status: 503 } });
 
 function overOneService(latency, hedged, seed) {
   return onVirtualClock(seed, () => {
-    const only = answering(200, latency);
+    const only = serviceWithFetch({ latency });
     const send = through(hedged ? threeRetries.withHedge(new Hedge()) : threeRetries, only.fetch);
     return measure([only], () => send(URL));
   });
@@ -49,7 +46,7 @@ export const runSlowdown = (seed) =>
   overOneService(() => latencyAround(performance.now() < 10_000 ? 20 : 1000), true, seed);
 
 function overProviders(executor, first) {
-  const providers = { first, second: answering(200, () => latencyAround(20)) };
+  const providers = { first, second: healthy() };
   const ask = async (key, { signal }) => {
     const response = await providers[key].fetch(URL, { signal });
     if (response.ok) return response;
@@ -63,20 +60,34 @@ export function runProviderDown(seed) {
   const guarded = threeRetries
     .withCircuitBreaker(perKey(() => new CircuitBreaker()))
     .withBudget(perKey(() => new RetryBudget()));
-  return onVirtualClock(seed, () =>
-    overProviders(
-      guarded,
-      answering(503, () => latencyAround(20)),
-    ),
-  );
+  return onVirtualClock(seed, () => overProviders(guarded, down()));
 }
 
 export function runProviderLimited(seed) {
   const [quota, throttled] = [40, threeRetries.withThrottle(perKey(() => new Throttle()))];
   return onVirtualClock(seed, async () => {
     let admitted = 0;
-    const limit = () => tokenBucket(() => quota, quota);
-    const first = limitedService({ limit, latency: 20 }, (ok) => (admitted += ok));
+    const limits = () => [tokenBucket(quota, quota)];
+    const first = serviceWithFetch(
+      { limits, latency: 20 },
+      (status) => (admitted += status === 200),
+    );
     return { ...(await overProviders(throttled, first)), used: admitted / (quota * (SECONDS + 1)) };
+  });
+}
+
+/** The share of the healthy host's calls that is served, with half of all calls going to a dead one. */
+export function runTwoHosts(keyed, seed) {
+  return onVirtualClock(seed, async () => {
+    const [good, dead] = [healthy(), down()];
+    const fetch = (url, init) => (url === URL ? good : dead).fetch(url, init);
+    const breaker = keyed ? perKey(() => new CircuitBreaker()) : new CircuitBreaker();
+    const send = through(threeRetries.withCircuitBreaker(breaker), fetch);
+    const calls = await traffic(
+      SECONDS,
+      () => 100,
+      (index) => send(index % 2 ? 'http://127.0.0.2/' : URL),
+    );
+    return shareServed(calls.filter((_, index) => index % 2 === 0));
   });
 }

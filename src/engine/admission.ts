@@ -23,7 +23,12 @@ export interface Applicant extends Interrupts {
 export interface Destination {
   readonly key: string | undefined;
   readonly cost?: Cost | undefined;
+  /** Whether it is one of several services that its call may go to. */
+  readonly isMixed?: boolean;
 }
+
+/** A throttle can tell a limit that it gets calls through from a service that accepts nothing. */
+export type Diagnosis = 'limit' | 'outage';
 
 /** What the retry decision made of a failure. */
 export interface Verdict {
@@ -33,8 +38,8 @@ export interface Verdict {
   readonly stoppedByHandler: boolean;
   /** Gives `true` if markers, rules and filters would retry it. This may run the user's callbacks. */
   readonly ruling: () => MaybeAsync<unknown>;
-  /** Whether another gate has it in hand, as a throttle has a limit that it gets calls through. */
-  readonly excused?: boolean;
+  /** What an earlier gate has made of it. */
+  readonly diagnosis?: Diagnosis | undefined;
 }
 
 /** Leave to run one attempt. */
@@ -45,8 +50,8 @@ export interface Permit {
   onEnd?(outcome: Outcome<unknown>, abandoned?: Promise<unknown>): void;
   /** Heard after `onEnd` for a failure, once the decision is made. */
   onVerdict?(verdict: Verdict): void;
-  /** Whether the failure that it has heard of is `excused`. */
-  excuses?(): boolean;
+  /** What it makes of the failure that it has heard of. */
+  readonly diagnosis?: Diagnosis | undefined;
 }
 
 export type Admission = Permit | GiveUp | undefined;

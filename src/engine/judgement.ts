@@ -25,7 +25,7 @@ export function blame({ kind }: Failure, objector: StoppedBy): StoppedBy {
  */
 export class Judgement {
   private knownRule: number | undefined = undefined;
-  private accepted: MaybeAsync<true | StoppedBy> | undefined = undefined;
+  private acceptance: MaybeAsync<true | StoppedBy> | undefined = undefined;
   private filtered: MaybeAsync<boolean> | undefined = undefined;
 
   constructor(
@@ -48,7 +48,7 @@ export class Judgement {
     if (failure.marked !== undefined) return failure.marked || 'marker';
     if (!call.accepts) return this.byPolicy(handlers, failure.ruledOut);
     return andThen(
-      (this.accepted ??= call.accepts(failure, this.attempt)),
+      (this.acceptance ??= call.accepts(failure, this.attempt)),
       (accepted): MaybeAsync<Ruling> =>
         accepted === true ? this.byPolicy(handlers, false) : accepted,
     );

@@ -200,7 +200,8 @@ export class CircuitBreaker extends Guard {
 
   #record(ticket: Ticket, evidence: Evidence, error: unknown): void {
     if (ticket.epoch !== this.#period.epoch) return;
-    if (this.#state === 'half-open') this.#recordProbe(ticket, evidence, error);
+    if (evidence === 'outage') this.#open(error);
+    else if (this.#state === 'half-open') this.#recordProbe(ticket, evidence, error);
     else if (evidence !== 'nothing') this.#recordCall(evidence === 'failure' ? 1 : 0, error);
   }
 

@@ -4,8 +4,8 @@ import { isOrdinary } from '../errors/kind';
 import { replyOf } from '../errors/reply';
 import { andThen, isThenable, type MaybeAsync } from '../maybe-async';
 
-/** What an attempt says of the service: that it is failing, that it answers, or nothing. */
-export type Evidence = 'failure' | 'answer' | 'nothing';
+/** What an attempt says of the service: that it is down, that it failed, that it answers, or nothing. */
+export type Evidence = 'outage' | 'failure' | 'answer' | 'nothing';
 
 /** A server's own error never shows that it is healthy, even where nobody would retry it. */
 function unretried({ error }: Failure): Evidence {
@@ -26,13 +26,13 @@ function wouldRetry(verdict: Verdict): MaybeAsync<boolean> {
   }
 }
 
-/** What a failure means to a breaker. */
+/** What a failure means to a breaker or a throttle. */
 export function evidenceOf(verdict: Verdict): MaybeAsync<Evidence> {
-  const { failure, aborted, stoppedByHandler, excused } = verdict;
+  const { failure, aborted, stoppedByHandler, diagnosis } = verdict;
   const { kind, marked, origin, classification } = failure;
   if (aborted || (marked === undefined && !isOrdinary(kind))) return 'nothing';
   if (origin === 'poll' || stoppedByHandler || kind === 'conflict') return 'answer';
-  if (excused) return 'nothing';
+  if (diagnosis) return diagnosis === 'limit' ? 'nothing' : 'outage';
   if (classification.serviceFailing) return 'failure';
   if (kind === 'permanent' && !marked) return unretried(failure);
   return andThen(wouldRetry(verdict), (retried) => (retried ? 'failure' : unretried(failure)));

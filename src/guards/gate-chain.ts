@@ -55,6 +55,7 @@ export function requestOf(
   return {
     key: keyed ? destination.key : undefined,
     cost: destination.cost,
+    isMixed: !!destination.isMixed,
     priority: policy.priority,
     isRetry: applicant.attempts > 0,
     isNew: !applicant.gated,

@@ -13,6 +13,8 @@ export interface GateRequest extends Interrupts {
   /** Given only to a gate that is `keyed`, since it may be costly to work out. */
   readonly key: string | undefined;
   readonly cost: Cost | undefined;
+  /** Whether this gate may see its call go to several services, as in a failover. */
+  readonly isMixed: boolean;
   readonly priority: number;
   readonly isRetry: boolean;
   /** Whether this is the first that the gates hear of its execution. */

@@ -111,7 +111,9 @@ export class PerKey<G> {
       },
       enter: (request) => {
         const entry = this.#entryFor(request.key, name);
-        const answer = entry.mechanismAs<Gate>(name).enter(request);
+        const answer = entry
+          .mechanismAs<Gate>(name)
+          .enter(request.isMixed ? { ...request, isMixed: false } : request);
         return andThen(answer, (answer) => entry.count(answer));
       },
     };

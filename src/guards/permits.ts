@@ -1,4 +1,4 @@
-import type { Permit, Verdict } from '../engine/admission';
+import type { Diagnosis, Permit, Verdict } from '../engine/admission';
 import type { Outcome } from '../engine/outcome';
 
 /** Two permits that hear the same. */
@@ -20,14 +20,14 @@ class Both implements Permit {
     this.second.onEnd?.(outcome, abandoned);
   }
 
-  onVerdict(given: Verdict): void {
-    const verdict = this.excuses() ? { ...given, excused: true } : given;
+  onVerdict(verdict: Verdict): void {
     this.first.onVerdict?.(verdict);
-    this.second.onVerdict?.(verdict);
+    const { diagnosis } = this.first;
+    this.second.onVerdict?.(diagnosis ? { ...verdict, diagnosis } : verdict);
   }
 
-  excuses(): boolean {
-    return !!(this.first.excuses?.() || this.second.excuses?.());
+  get diagnosis(): Diagnosis | undefined {
+    return this.first.diagnosis ?? this.second.diagnosis;
   }
 }
 

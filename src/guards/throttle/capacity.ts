@@ -1,165 +1,135 @@
 import type { Permit } from '../../engine/admission';
-import type { Outcome } from '../../engine/outcome';
+import type { Failure } from '../../errors/failure';
 import type { GateRequest } from '../gate';
-import { ConcurrencyLimit } from './concurrency-limit';
-import { type Epoch, Pace } from './pace';
-import { RateCap } from './rate-cap';
-
-/** A throttle's options that bound what may start, checked. */
-export interface Caps {
-  readonly concurrency: number;
-  readonly rate: number;
-  readonly per: number;
-  readonly learn: boolean;
-}
+import { ConcurrencyCap } from './concurrency-cap';
+import { LatencyLimit } from './latency/latency-limit';
+import type { Blockage, Demand, Figures, Limit, Load, Preference } from './limit';
+import { RateCaps } from './rate-caps';
+import { RefusalLimit } from './refusals/refusal-limit';
+import { type Rate, ratesOf, type Settings } from './settings';
+import { Slot, type SlotOwner } from './slot';
 
 /** Where a first burst starts from, as TCP's initial window does. */
 const FIRST_BURST = 10;
 
+/** A limit that refuses with a 5xx, and does not say for how long, has room again by then. */
+const LONGEST_SILENT_LIMIT = 5000;
+
 /** Whoever gives a cap knows that a burst of that size is welcome. */
-function firstBurst({ concurrency, rate }: Caps): number {
+function firstBurst(concurrency: number, rates: readonly Rate[]): number {
   if (concurrency < Infinity) return concurrency;
-  return rate < Infinity ? Math.max(rate, FIRST_BURST) : FIRST_BURST;
+  const bursts = rates.flatMap(({ rate, unit }) => (unit === 'requests' ? rate : []));
+  return bursts.length ? Math.max(Math.min(...bursts), FIRST_BURST) : FIRST_BURST;
 }
 
-/** One attempt's place among those that are running. */
-class Slot implements Permit {
-  readonly type = 'permit';
-  started = false;
-  private refused = false;
-
-  constructor(
-    private readonly capacity: Capacity,
-    readonly request: GateRequest,
-    readonly takenAt: number,
-    readonly running: number,
-    readonly epoch: Epoch | undefined,
-  ) {}
-
-  excuses(): boolean {
-    return this.refused;
-  }
-
-  onStart(): void {
-    this.started = true;
-    this.capacity.rateCap?.keep(performance.now());
-  }
-
-  onEnd(outcome: Outcome<unknown>, abandoned?: Promise<unknown>): void {
-    this.refused = outcome.type === 'failed' && outcome.kind === 'throttled';
-    this.capacity.release(this, outcome, abandoned);
-  }
-}
-
-/** What may start when: the fixed caps, and within them what has been learned of the service. */
-export class Capacity {
-  /** Runs that have not settled, whether or not anybody still waits for them. */
+/** All of a throttle's limits as one: those that it was given, and those that it learns. */
+export class Capacity implements Load, SlotOwner {
   running = 0;
-  /** Attempts that have not ended. One that has timed out must not block the learned limit. */
-  private awaited = 0;
-  readonly rateCap: RateCap | undefined;
-  readonly pace: Pace | undefined;
-  readonly learned: ConcurrencyLimit | undefined;
-  /** How long a client's own timeout took to fire, which stands in where the executor has none. */
-  private clientTimeout = Infinity;
+  awaited = 0;
+  settings!: Settings;
+  rates: readonly Rate[] = [];
+  private turns = 0;
+  private readonly concurrencyCap = new ConcurrencyCap(this);
+  private readonly rateCaps = new RateCaps();
+  private learned: Limit[] = [];
+  private limits: readonly Limit[] = [];
 
   constructor(
-    private readonly caps: Caps,
-    private readonly onRoom: () => void,
+    settings: Settings,
+    readonly onRoom: () => void,
   ) {
-    const { rate, per, learn } = caps;
-    this.rateCap = rate < Infinity ? new RateCap(rate, per) : undefined;
-    this.pace = learn ? new Pace() : undefined;
-    this.learned = learn ? new ConcurrencyLimit(firstBurst(caps)) : undefined;
+    this.configure(settings);
   }
 
-  get concurrency(): number {
-    return Math.min(this.caps.concurrency, Math.floor(this.learned?.limit ?? Infinity));
+  configure(settings: Settings): void {
+    const { concurrency, learn } = (this.settings = settings);
+    this.rates = ratesOf(settings);
+    this.concurrencyCap.set(concurrency);
+    this.rateCaps.set(this.rates);
+    if (!learn) this.learned = [];
+    else if (!this.learned.length) this.learned = this.freshLearners();
+    // A cap that was not given costs nothing.
+    this.limits = [
+      ...(concurrency < Infinity ? [this.concurrencyCap] : []),
+      ...(this.rates.length ? [this.rateCaps] : []),
+      ...this.learned,
+    ];
   }
 
-  /** Attempts a millisecond. */
-  get rate(): number {
-    return Math.min(this.caps.rate / this.caps.per, this.pace?.rate ?? Infinity);
-  }
-
-  pausedFor(now: number): number {
-    return Math.max((this.pace?.pausedUntil ?? 0) - now, 0);
-  }
-
-  /** How long until the rates allow a start. */
-  rateWait(now: number): number {
-    return Math.max(this.rateCap?.waitAt(now) ?? 0, this.pace?.waitAt(now) ?? 0);
+  forget(): void {
+    this.learned = [];
+    this.configure(this.settings);
   }
 
   /** How long until an attempt may start, unless one ends first. `Infinity` means that one must. */
-  waitAt(now: number): number {
-    const { learned, awaited } = this;
-    const wait = this.running < this.caps.concurrency ? this.rateWait(now) : Infinity;
-    if (!wait && learned && awaited + 1 > learned.limit) return learned.waitAt(now, awaited);
-    if (wait) learned?.relax();
+  waitFor(demand: Demand, now: number): number {
+    let wait = 0;
+    for (const limit of this.limits) wait = Math.max(wait, limit.waitFor(demand, now));
     return wait;
   }
 
-  /** The same question for a call that cannot wait, and so cannot be ramped up. */
-  isFull(now: number): boolean {
-    const isRamp = this.running < this.caps.concurrency && !this.learned?.isTroubled(now);
-    return (isRamp ? this.rateWait(now) : this.waitAt(now)) > 0;
-  }
-
-  take(attempt: GateRequest, now: number): Permit {
+  take(request: GateRequest, now: number, overtook: boolean): Permit {
     this.running++;
-    this.rateCap?.promise();
-    if (this.learned) this.learned.timeout = this.timeoutOf(attempt);
-    return new Slot(this, attempt, now, ++this.awaited, this.pace?.start(now));
+    return new Slot(this, this.limits, request, ++this.turns, now, ++this.awaited, overtook);
   }
 
-  release(slot: Slot, outcome: Outcome<unknown>, work?: Promise<unknown>): void {
-    this.awaited--;
-    if (slot.started) {
-      this.learnFrom(slot, outcome);
-    } else {
-      this.rateCap?.keep(undefined);
-      if (slot.epoch) this.pace?.unstart(slot.epoch);
-    }
+  /** The tightest of each. */
+  figures(now: number): Required<Figures> {
+    const all = this.limits.map((limit) => limit.figures(now));
+    return {
+      concurrency: Math.min(...all.map(({ concurrency = Infinity }) => concurrency)),
+      rate: Math.min(...all.map(({ rate = Infinity }) => rate)),
+      quotas: all.flatMap(({ quotas = [] }) => quotas),
+      timeNeeded: Math.max(0, ...all.map(({ timeNeeded = 0 }) => timeNeeded)),
+    };
+  }
 
-    if (work) {
-      const settled = (): void => {
-        this.running--;
-        this.onRoom();
+  /** The worst of each. */
+  blockage(now: number): Blockage | undefined {
+    let worst: Blockage | undefined;
+    for (const limit of this.limits) {
+      const blockage = limit.blockage?.(now);
+      if (!blockage) continue;
+      worst = {
+        pausedFor: Math.max(blockage.pausedFor, worst?.pausedFor ?? 0),
+        stalledSince: Math.min(blockage.stalledSince, worst?.stalledSince ?? Infinity),
+        lastError: blockage.lastError ?? worst?.lastError,
       };
-      work.then(settled, settled);
-    } else {
-      this.running--;
     }
-    this.onRoom();
+    return worst;
   }
 
-  private learnFrom(
-    { request: attempt, takenAt, running, epoch }: Slot,
-    outcome: Outcome<unknown>,
-  ): void {
-    const { pace, learned } = this;
-    if (!pace || !learned || !epoch) return;
-    const failure = outcome.type === 'failed' ? outcome : undefined;
-    if (failure?.kind === 'throttled') return pace.refused(epoch, failure.hint, performance.now());
+  preference(): Preference | undefined {
+    let preference;
+    for (const limit of this.limits) preference ??= limit.preference?.();
+    return preference;
+  }
 
-    pace.accepted(epoch);
-    const cutShort = failure?.kind === 'timeout';
-    const limit = this.timeoutOf(attempt);
-    if (!cutShort && (outcome.type !== 'done' || limit === Infinity)) return;
+  startTime(): number | undefined {
+    return this.rates.length ? performance.now() : undefined;
+  }
 
+  vacate(abandoned: Promise<unknown> | undefined): void {
+    this.awaited--;
+    if (!abandoned) return void this.running--;
+    const settled = (): void => {
+      this.running--;
+      this.onRoom();
+    };
+    abandoned.then(settled, settled);
+  }
+
+  isOutage({ kind }: Failure): boolean {
     const now = performance.now();
-    const latency = now - takenAt;
-    // What is left of a deadline after a long wait may be too little for a healthy service.
-    const timedOut = cutShort && !(failure.origin === 'deadline' && latency < limit / 2);
-    if (timedOut && failure.origin === 'error') this.clientTimeout = Math.max(latency, 1);
-    // A success that took longer shows that the timeout was for something else, such as connecting.
-    else if (!cutShort && latency > this.clientTimeout) this.clientTimeout = Infinity;
-    learned.timeout = this.timeoutOf(attempt);
-    if (learned.timeout < Infinity) learned.learn({ latency, running, timedOut }, now);
+    const patience = kind === 'throttled' ? this.settings.maxPause : LONGEST_SILENT_LIMIT;
+    return now - (this.blockage(now)?.stalledSince ?? now) > patience;
   }
 
-  private timeoutOf({ timeout }: GateRequest): number {
-    return Math.min(timeout, this.clientTimeout);
+  private freshLearners(): Limit[] {
+    const burst = firstBurst(this.settings.concurrency, this.rates);
+    return [
+      new RefusalLimit(this),
+      new LatencyLimit(this, burst, () => this.settings.maxQueue > 0),
+    ];
   }
 }

@@ -1,0 +1,49 @@
+// Prints, as JSON, each scenario of one group that breaks its bounds: node bounds.mjs <group>
+import { harmIn, play } from './play.mjs';
+import { limitedService, unlimitedService } from './random-scenarios.mjs';
+import { AWKWARD_LIMITS, NO_LIMITS, OVERLOADS, PLAIN_LIMITS } from './scenarios.mjs';
+
+const SEED = 1;
+const drawn = (count, draw) =>
+  Array.from({ length: count }, (_, index) => draw(7919 * (index + 1)));
+
+async function limitIn(scenario) {
+  const { target = 2, mostRequests = Infinity, leastServed = 0.995 } = scenario;
+  const { time, requests, served } = await play(scenario, SEED);
+  return {
+    time,
+    requests,
+    served,
+    holds: time <= target && requests <= mostRequests && served >= leastServed,
+  };
+}
+
+async function noHarmIn(scenario) {
+  const result = await harmIn(scenario, SEED);
+  return { ...result, holds: result.harm <= 1 };
+}
+
+async function overloadIn(scenario) {
+  const { useful, before, after } = await play(scenario, SEED);
+  return {
+    useful,
+    before,
+    after,
+    holds: useful >= scenario.leastUseful && before === 1 && after === 1,
+  };
+}
+
+const GROUPS = {
+  'plain limits': [PLAIN_LIMITS, limitIn],
+  'awkward limits': [AWKWARD_LIMITS, limitIn],
+  'no limits': [NO_LIMITS, noHarmIn],
+  overloads: [OVERLOADS, overloadIn],
+  'random limits': [drawn(25, limitedService), limitIn],
+  'random noise': [drawn(40, unlimitedService), noHarmIn],
+};
+
+const [scenarios, check] = GROUPS[process.argv[2]];
+const results = [];
+for (const scenario of scenarios)
+  results.push({ title: scenario.title, ...(await check(scenario)) });
+console.log(JSON.stringify({ run: results.length, broken: results.filter(({ holds }) => !holds) }));

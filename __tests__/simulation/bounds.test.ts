@@ -1,0 +1,16 @@
+import { node } from '../support/run';
+
+// Each runs the built package on a seeded virtual clock, so it gives the same figures every time.
+test.each([
+  ['plain limits', 8],
+  ['awkward limits', 10],
+  ['no limits', 10],
+  ['overloads', 3],
+  ['random limits', 25],
+  ['random noise', 40],
+])('a throttle keeps its bounds on simulated services: %s', async (group, run) => {
+  expect(JSON.parse(await node(['__tests__/simulation/bounds.mjs', group]))).toEqual({
+    run,
+    broken: [],
+  });
+});

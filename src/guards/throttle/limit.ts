@@ -1,0 +1,96 @@
+import type { Cost } from '../../engine/call-options';
+import type { Outcome } from '../../engine/outcome';
+
+/** How many attempts a throttle has let through that have yet to end. */
+export interface Load {
+  /** Runs that have not settled, whether or not anybody still waits for them. */
+  readonly running: number;
+  /** Those among them that have not timed out or been abandoned. */
+  readonly awaited: number;
+}
+
+/** One attempt that wants to start. */
+export interface Demand {
+  readonly cost: Cost | undefined;
+  readonly isRetry: boolean;
+}
+
+/** One attempt that a throttle has let through. Times are by `performance.now()`. */
+export interface Turn extends Demand {
+  /** Counts from 1, in the order that turns were taken. */
+  readonly number: number;
+  readonly takenAt: number;
+  /** Unset until its function runs, which another gate may delay or prevent. */
+  readonly startedAt: number | undefined;
+  /** How many attempts were awaited as it was taken, itself included. */
+  readonly awaited: number;
+  readonly timeout: number;
+  /** Until its call's deadline. */
+  readonly timeLeft: number;
+  /** Whether it is a retry that went ahead of a first attempt. */
+  readonly overtook: boolean;
+}
+
+/**
+ * What became of a turn. It is `'refused'` by any failure that is worth retrying, since any may be a
+ * limit's, and `'accepted'` by any other answer. `'unclear'` says nothing of the service.
+ */
+export type Result = 'accepted' | 'refused' | 'timed-out' | 'unclear' | 'unused';
+
+export interface Report {
+  readonly turn: Turn;
+  readonly result: Result;
+  readonly outcome: Outcome<unknown>;
+  /** Settles with the run, if that goes on after its attempt has ended. */
+  readonly abandoned: Promise<unknown> | undefined;
+}
+
+/** Why a limit lets nothing through, or only probes. */
+export interface Blockage {
+  /** Milliseconds left of a pause that the service has asked for. */
+  readonly pausedFor: number;
+  /** Since when the service has accepted nothing. It is `Infinity` if that is not the trouble. */
+  readonly stalledSince: number;
+  readonly lastError: unknown;
+}
+
+/** Which first attempt a limit wants to try the service with, ahead of any retry. */
+export type Preference = 'oldest' | 'newest';
+
+/** What is left of one quota. */
+export interface QuotaSnapshot {
+  readonly remaining: number;
+  /** Milliseconds until it grows, or 0 if it is full. */
+  readonly changesIn: number;
+}
+
+/** What a limit amounts to at one moment. */
+export interface Figures {
+  readonly concurrency?: number;
+  /** Starts a millisecond. */
+  readonly rate?: number;
+  readonly quotas?: readonly (readonly [unit: string, QuotaSnapshot])[];
+  /** How long an attempt must be allowed, to be likely to finish. */
+  readonly timeNeeded?: number;
+}
+
+/** One bound on what may start. What `take` returns comes back to `hear` with that turn's report. */
+export interface Limit<Receipt = unknown> {
+  /** How long until the attempt fits, unless another ends first. `Infinity` means that one must. */
+  waitFor(demand: Demand, now: number): number;
+  take(turn: Turn): Receipt;
+  /** Gives `true` for a refusal that it takes to be the service's limit, and no fault of the service. */
+  hear(report: Report, receipt: Receipt): boolean | void;
+  figures(now: number): Figures;
+  blockage?(now: number): Blockage | undefined;
+  preference?(): Preference | undefined;
+}
+
+/** A timer that is late by this many milliseconds is made up for. One that is later shows a busy client. */
+export const TIMER_SLACK = 10;
+
+/** How much of `unit` a call says that it spends. */
+export function amountOf(cost: Cost | undefined, unit: string): number | undefined {
+  const given = cost && Object.hasOwn(cost, unit) ? cost[unit] : undefined;
+  return given ?? (unit === 'requests' ? 1 : undefined);
+}

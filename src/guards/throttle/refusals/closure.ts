@@ -1,0 +1,94 @@
+import type { Blockage, Preference, Turn } from '../limit';
+import type { Refused, Run } from './refusal-log';
+
+/** With no hint, the wait between probes grows fourfold up to a second, and then by a quarter. */
+const SHORTEST_GUESS = 20;
+const BRISK_GUESS = 1000;
+const LONGEST_GUESS = 30_000;
+
+/** A service that refuses less than this share of a run is not closed to others, whatever it hints. */
+const SOLID = 0.7;
+
+function median(values: number[]): number {
+  return values.sort((a, b) => a - b)[values.length >> 1] as number;
+}
+
+const hintedUntil = ({ heardAt, hint }: Refused): number => hint && heardAt + hint;
+const timeTakenBy = ({ heardAt, takenAt }: Refused): number => heardAt - takenAt;
+
+/** The time in which the service is believed to refuse everything. One attempt at a time finds out. */
+export class Closure {
+  /** The attempt that is finding out, if one is. */
+  probe: Turn | undefined = undefined;
+  /** When the next probe may start, or when the one that is out is taken as accepted. */
+  until = 0;
+  /** A probe that is a retry may be its call's last, so it waits longer than a guess. */
+  private untilForRetry = 0;
+  private pausedUntil = 0;
+  failedProbes = 0;
+  private refusalTime = 0;
+
+  constructor(
+    readonly run: Run,
+    readonly since: number,
+    /** No probe is sent sooner than this after the last. */
+    private readonly interval: number,
+    private lastError: unknown,
+  ) {
+    // One odd hint in a run must not hold everybody, so it goes by the middle one.
+    const hinted = run.density > SOLID ? median(run.refusals.map(hintedUntil)) : 0;
+    this.hold(hinted, median(run.refusals.map(timeTakenBy)), since);
+  }
+
+  /**
+   * A probe is best made by a call that has all its retries left. Every other one comes from the back
+   * of the line, since the calls at the front may be failing for a reason of their own.
+   */
+  get preference(): Preference | undefined {
+    if (this.probe) return undefined;
+    return this.failedProbes % 2 ? 'newest' : 'oldest';
+  }
+
+  waitAt(now: number, isRetry: boolean): number {
+    return Math.max((isRetry && !this.probe ? this.untilForRetry : this.until) - now, 0);
+  }
+
+  /** A success may take far longer than a refusal, so a probe that is not soon refused has passed. */
+  send(probe: Turn): void {
+    this.probe = probe;
+    this.until = probe.takenAt + Math.min(1.5 * this.refusalTime + SHORTEST_GUESS, LONGEST_GUESS);
+  }
+
+  /** The probe has shown nothing, so another may go. */
+  withdraw({ takenAt }: Turn): void {
+    this.until = this.untilForRetry = takenAt;
+    this.probe = undefined;
+  }
+
+  refuse(refusal: Refused, error: unknown): void {
+    this.probe = undefined;
+    this.failedProbes++;
+    this.lastError = error;
+    this.hold(hintedUntil(refusal), timeTakenBy(refusal), refusal.heardAt);
+  }
+
+  blockage(now: number): Blockage {
+    return {
+      pausedFor: Math.max(this.pausedUntil - now, 0),
+      stalledSince: this.probe ? Infinity : this.since,
+      lastError: this.lastError,
+    };
+  }
+
+  private hold(hinted: number, refusalTime: number, now: number): void {
+    const closedFor = now - this.since;
+    const growing = Math.min(3 * closedFor, Math.max(closedFor / 4, BRISK_GUESS));
+    // The first wait lets the refusals that are on their way arrive.
+    const least = Math.max(SHORTEST_GUESS, this.interval, this.failedProbes ? 0 : refusalTime);
+    const guess = Math.min(Math.max(growing, least), LONGEST_GUESS);
+    this.refusalTime = refusalTime;
+    this.pausedUntil = hinted;
+    this.until = hinted || now + guess;
+    this.untilForRetry = hinted || this.until + Math.min(closedFor + guess, LONGEST_GUESS);
+  }
+}

@@ -1,0 +1,115 @@
+import {
+  badInput,
+  checkArray,
+  checkBoolean,
+  checkCap,
+  checkCount,
+  checkName,
+  checkOptions,
+  checkPositive,
+} from '../../check';
+
+/** At most `rate` of a unit may be spent by the attempts that start in any `per`. */
+export interface RateLimit {
+  /** A whole number. */
+  readonly rate: number;
+  /** In milliseconds. Default 1000. */
+  readonly per?: number | undefined;
+  /** A unit of each call's `cost`, such as `'tokens'`. Default `'requests'`. */
+  readonly unit?: string | undefined;
+}
+
+/** The options of a `Throttle`. With none, it finds out what the service will take. */
+export interface ThrottleOptions {
+  /** At most this many attempts at once. A place is held until the function has really settled. */
+  readonly concurrency?: number | undefined;
+  /** At most this many attempts start in any `per`. It is short for one of `limits`. */
+  readonly rate?: number | undefined;
+  /** The period of `rate`, in milliseconds. Default 1000. */
+  readonly per?: number | undefined;
+  /**
+   * Several rates, which all hold.
+   *
+   * @example [{ rate: 500, per: 60_000 }, { rate: 200_000, per: 60_000, unit: 'tokens' }]
+   */
+  readonly limits?: readonly RateLimit[] | undefined;
+  /** Stays under what the service shows or states that it can take, within those caps. Default `true`. */
+  readonly learn?: boolean | undefined;
+  /** A call that finds this many waiting is refused; 0 makes a bulkhead. Default 1,000,000. */
+  readonly maxQueue?: number | undefined;
+  /**
+   * Calls are refused while the service asks for a longer pause than this, and once it has accepted
+   * nothing for twice as long. Default 60,000.
+   */
+  readonly maxPause?: number | undefined;
+}
+
+/** A `RateLimit`, checked. */
+export interface Rate {
+  readonly rate: number;
+  readonly per: number;
+  readonly unit: string;
+}
+
+/** A throttle's options, checked. A cap that was not given is `Infinity`. */
+export interface Settings {
+  readonly concurrency: number;
+  readonly rate: number;
+  readonly per: number;
+  readonly limits: readonly Rate[];
+  readonly learn: boolean;
+  readonly maxQueue: number;
+  readonly maxPause: number;
+}
+
+export const DEFAULT_SETTINGS: Settings = {
+  concurrency: Infinity,
+  rate: Infinity,
+  per: 1000,
+  limits: [],
+  learn: true,
+  maxQueue: 1_000_000,
+  maxPause: 60_000,
+};
+
+function checkRate(setting: string, limit: RateLimit): Rate {
+  const {
+    rate,
+    per = 1000,
+    unit = 'requests',
+  } = checkOptions(setting, limit, ['rate', 'per', 'unit']);
+  return {
+    rate: checkCount(`${setting}.rate`, rate, 1),
+    per: checkPositive(`${setting}.per`, per),
+    unit: checkName(`${setting}.unit`, unit),
+  };
+}
+
+/** The `current` settings with the changes that `options` name. `caller` is for messages. */
+export function settingsFrom(
+  caller: string,
+  options: ThrottleOptions,
+  current: Settings,
+): Settings {
+  checkOptions(`${caller}: options`, options, Object.keys(DEFAULT_SETTINGS));
+  const { concurrency = current.concurrency, rate = current.rate, per = current.per } = options;
+  const { limits = current.limits, learn = current.learn } = options;
+  const { maxQueue = current.maxQueue, maxPause = current.maxPause } = options;
+  const settings = {
+    concurrency: checkCount(`${caller}: concurrency`, concurrency, 1),
+    rate: checkCount(`${caller}: rate`, rate, 1),
+    per: checkPositive(`${caller}: per`, per),
+    limits: checkArray(`${caller}: limits`, limits, checkRate),
+    learn: checkBoolean(`${caller}: learn`, learn),
+    maxQueue: checkCount(`${caller}: maxQueue`, maxQueue),
+    maxPause: checkCap(`${caller}: maxPause`, maxPause),
+  };
+  const hasRate = options.rate !== undefined || rate < Infinity;
+  if (options.per !== undefined && !hasRate) badInput(`${caller}: per`, 'a rate beside it', per);
+  return settings;
+}
+
+/** All the rates that hold, whichever way they were given. */
+export function ratesOf({ rate, per, limits }: Settings): Rate[] {
+  return [{ rate, per, unit: 'requests' }, ...limits].filter(({ rate }) => rate < Infinity);
+}
