@@ -5,6 +5,7 @@ import { reportBundleSize } from './bundle-size.mjs';
 import { reportLimits, reportRandomServices } from './outcomes/limits.mjs';
 import { reportOutcomes, reportOutcomesOnSockets } from './outcomes/report.mjs';
 import { reportOverhead } from './overhead.mjs';
+import { reportRealLimiters } from './real/report.mjs';
 import {
   reportLongStream,
   reportManyKeys,
@@ -25,7 +26,7 @@ const reports = {
   soak: reportSoak,
   size: reportBundleSize,
 };
-const optIn = { sockets: reportOutcomesOnSockets, bullmq: reportBullmq };
+const optIn = { real: reportRealLimiters, sockets: reportOutcomesOnSockets, bullmq: reportBullmq };
 
 const usual = [...workloads.map(({ id }) => id), ...Object.keys(reports)];
 const known = [...usual, ...Object.keys(optIn)];

@@ -14,6 +14,7 @@ import {
   checkTimeLimit,
   checkWhole,
   badInput,
+  badNumber,
 } from './check';
 import type { AttemptContext } from './engine/attempt-context';
 import { type CallOptions, checkCallOptions, NO_OPTIONS } from './engine/call-options';
@@ -358,6 +359,12 @@ export class Executor<Fallback = never> {
   /** Queues attempts, and starts them no faster than the service can take them. Throttles add up. */
   withThrottle(throttle: Throttle | PerKey<Throttle>): Executor<Fallback> {
     return guard(this, 'withThrottle', throttle, 'Throttle');
+  }
+
+  /** In a throttle's queue, calls with a higher `priority` go first. The default is 0. */
+  withPriority(priority: number): Executor<Fallback> {
+    if (!Number.isFinite(priority)) badNumber('withPriority', 'a finite number', priority);
+    return derive(this, { priority });
   }
 
   /** Starts a second copy of an attempt that is slow, and takes the first to succeed. */

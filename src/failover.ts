@@ -2,7 +2,7 @@ import { badInput, checkArray, checkFunction } from './check';
 import { Attempt } from './engine/attempt';
 import type { AttemptContext } from './engine/attempt-context';
 import type { Call, Operation } from './engine/call';
-import { type CallOptions, checkCallOptions, checkKey } from './engine/call-options';
+import { type CallOptions, checkCallOptions, checkKey, type Cost } from './engine/call-options';
 import { fitInTime } from './engine/decision';
 import type { Execution } from './engine/execution';
 import { FunctionCall } from './engine/function-call';
@@ -29,6 +29,7 @@ class KeyCall<T> implements Call<T> {
   readonly policy: Policy;
   readonly signal: AbortSignal | undefined;
   readonly meta: unknown;
+  readonly cost: Cost | undefined;
   /** Whether it has had its turn in this round. */
   tried = false;
   /** Whether it has turned the caller's credentials away, which no later round can change. */
@@ -45,6 +46,7 @@ class KeyCall<T> implements Call<T> {
     this.policy = whole.policy;
     this.signal = whole.signal;
     this.meta = whole.meta;
+    this.cost = whole.cost;
   }
 
   onFailure({ hint, markedDelay, marked, classification }: Failure): void {
@@ -218,6 +220,6 @@ export function failover<const Key extends string, T, Fallback = never>(
     key: string,
     context: AttemptContext,
   ) => Awaited<T>;
-  const given = checkCallOptions('failover: options', options, ['signal', 'meta']);
+  const given = checkCallOptions('failover: options', options, ['signal', 'meta', 'cost']);
   return run(new FailoverCall(policy, checked, operation, given), false);
 }

@@ -20,7 +20,7 @@ export {
 } from './backoff/strategies';
 
 export type { AttemptContext } from './engine/attempt-context';
-export type { CallOptions, SignalOption } from './engine/call-options';
+export type { CallOptions, Cost, SignalOption } from './engine/call-options';
 export type { Settled } from './engine/settled-call';
 
 export { CircuitOpenError } from './errors/circuit-open-error';

@@ -12,6 +12,8 @@ export interface StatedQuota {
   readonly remaining: number | undefined;
   /** From now: until it is full if it `refills`, and else until it is renewed. */
   readonly reset: number | undefined;
+  /** How much later than the truth that may be, since a date in the headers is in whole seconds. */
+  readonly resetError: number;
   /** The period that `limit` is for. */
   readonly window: number | undefined;
   /** Whether it comes back little by little, and not all at once. */
@@ -40,15 +42,17 @@ const EPOCH_SECONDS = 1e9;
 
 const MILLISECONDS_IN = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 
-/** Reads seconds from now, a time since the epoch, an ISO 8601 date, or a duration such as `6m0s`. */
-function parseReset(text: string, headers: unknown): number | undefined {
-  const number = parseDecimal(text);
-  if (number !== undefined) {
-    if (number <= EPOCH_SECONDS) return number * 1000;
-    return (number > EPOCH_SECONDS * 1000 ? number : number * 1000) - serverTime(headers);
-  }
-  if (/^\d{4}-\d\d-\d\dT.+(Z|[+-][\d:]+)$/.test(text))
-    return Date.parse(text) - serverTime(headers);
+/** Reads a time since the epoch, or an ISO 8601 date. */
+function parseMoment(text: string): number | undefined {
+  const number = parseDecimal(text) ?? 0;
+  if (number > EPOCH_SECONDS) return number > EPOCH_SECONDS * 1000 ? number : number * 1000;
+  return /^\d{4}-\d\d-\d\dT.+(Z|[+-][\d:]+)$/.test(text) ? Date.parse(text) : undefined;
+}
+
+/** Reads seconds, or a duration such as `6m0s`. */
+function parseDuration(text: string): number | undefined {
+  const seconds = parseDecimal(text);
+  if (seconds !== undefined) return seconds * 1000;
   if (!/^([\d.]+(h|ms?|s))+$/.test(text)) return undefined;
   let total = 0;
   for (const [, amount, unit] of text.matchAll(/([\d.]+)([hms]+)/g)) {
@@ -90,13 +94,16 @@ function gather(headers: unknown): Map<string, Fields> {
 export function quotasIn(headers: unknown): StatedQuota[] {
   return Array.from(gather(headers), ([name, fields]) => {
     const { limit, max, q, remaining, r, a, t, w } = fields;
-    const reset = parseReset(fields['reset-after'] ?? fields.reset ?? t ?? (a && w) ?? '', headers);
+    const text = fields['reset-after'] ?? fields.reset ?? t ?? (a && w) ?? '';
+    const moment = parseMoment(text);
+    const reset = moment ? moment - serverTime(headers) : parseDuration(text);
     return {
       name: name + (fields.resource ?? fields.bucket ?? ''),
       unit: fields.unit ?? fields.qu ?? 'requests',
       limit: parseDecimal((limit ?? max ?? q)?.split(/[,;]/)[0]),
       remaining: parseDecimal(remaining ?? r ?? a),
       reset: Number.isFinite(reset) ? saturate(Math.round(reset as number)) : undefined,
+      resetError: moment ? 1000 : 0,
       window: Number(w) * 1000 || parseDecimal(fields['interval-milliseconds']),
       refills: !!fields.unit,
     };

@@ -1,4 +1,4 @@
-import { badInput, checkOptions } from '../check';
+import { badInput, checkFinite, checkOptions } from '../check';
 
 /** The option that ends a piece of work early. */
 export interface SignalOption {
@@ -15,9 +15,15 @@ export interface CallOptions extends SignalOption {
   readonly key?: string | undefined;
   /** Any value, which listeners and the error channel get in each event. */
   readonly meta?: unknown;
+  /**
+   * What each attempt spends of a throttle's limits, by unit. `requests` is 1 unless given.
+   *
+   * @example { tokens: 1200 }
+   */
+  readonly cost?: Cost | undefined;
 }
 
-export const CALL_KEYS = ['key', 'meta', 'signal'];
+export const CALL_KEYS = ['key', 'meta', 'signal', 'cost'];
 
 export const NO_OPTIONS: CallOptions = {};
 
@@ -25,12 +31,23 @@ export function checkKey(setting: string, key: string): string {
   return typeof key === 'string' ? key : badInput(setting, 'a string', key);
 }
 
+export function checkCost(setting: string, cost: Cost): Cost {
+  if (typeof cost !== 'object' || !cost || Array.isArray(cost))
+    badInput(setting, 'amounts by unit', cost);
+  for (const unit in cost) {
+    const amount = cost[unit];
+    if (amount !== undefined) checkFinite(`${setting}.${unit}`, amount);
+  }
+  return cost;
+}
+
 function checkEach(setting: string, options: CallOptions, known: readonly string[]): CallOptions {
-  const { signal, key } = checkOptions(setting, options, known);
+  const { signal, key, cost } = checkOptions(setting, options, known);
   if (signal !== undefined && signal !== null && typeof signal.addEventListener !== 'function') {
     badInput(`${setting}.signal`, 'an AbortSignal', signal);
   }
   if (key !== undefined && typeof key !== 'string') checkKey(`${setting}.key`, key);
+  if (cost !== undefined) checkCost(`${setting}.cost`, cost);
   return options;
 }
 

@@ -1,7 +1,7 @@
 import { Failure } from '../errors/failure';
 import type { MaybeAsync } from '../maybe-async';
 import type { Call, Operation, Run } from './call';
-import type { CallOptions } from './call-options';
+import type { CallOptions, Cost } from './call-options';
 import { faultStop, type GiveUp } from './outcome';
 import type { Policy } from './policy';
 
@@ -10,16 +10,18 @@ export class FunctionCall<T> implements Call<T> {
   readonly signal: AbortSignal | undefined;
   readonly key: string | undefined;
   readonly meta: unknown;
+  readonly cost: Cost | undefined;
 
   constructor(
     /** An executor puts its policy together only when that is first asked for. */
     private readonly owner: { readonly policy: Policy },
     readonly send: Operation<T>,
-    { signal, key, meta }: CallOptions,
+    { signal, key, meta, cost }: CallOptions,
   ) {
     this.signal = signal ?? undefined;
     this.key = key;
     this.meta = meta;
+    this.cost = cost;
   }
 
   get policy(): Policy {

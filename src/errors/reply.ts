@@ -9,6 +9,10 @@ export interface Reply {
   readonly response: unknown;
 }
 
+interface HasHeaders {
+  readonly headers?: unknown;
+}
+
 /** Where clients' errors keep the answer. The rest, as OpenAI's and Stripe's, are the answer. */
 const HOLDERS = ['response', '$response', '$metadata']; // most clients; AWS; AWS without the response
 
@@ -36,4 +40,17 @@ export function replyOf(error: unknown): Reply | undefined {
   let reply;
   for (const link of linksOf(error)) reply ??= replyIn(link);
   return reply;
+}
+
+/** Where results and errors keep the headers of their answer, if they do. */
+export function headersOn(value: unknown): unknown {
+  if (typeof value !== 'object' || !value) return undefined;
+  try {
+    const holder = value as Partial<Record<'response' | 'lastResponse', HasHeaders>> & HasHeaders;
+    // Reading `response` on a streaming result of Vercel's `ai` would use up its stream.
+    if ('consumeStream' in holder) return undefined;
+    return holder.headers ?? holder.response?.headers ?? holder.lastResponse?.headers;
+  } catch {
+    return undefined;
+  }
 }

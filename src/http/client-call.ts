@@ -1,6 +1,6 @@
 import { adviceIn } from '../classifiers/server-advice';
 import type { Run } from '../engine/call';
-import { checkKey } from '../engine/call-options';
+import { checkCost, checkKey, type Cost } from '../engine/call-options';
 import type { Policy } from '../engine/policy';
 import { RUN_ONCE } from '../engine/runner';
 import type { Failure } from '../errors/failure';
@@ -26,8 +26,9 @@ function parse(url: string): URL | undefined {
 
 /** A request that we send ourselves, and so can see. `R` is what the user's callbacks get of it. */
 export abstract class ClientCall<T, R> extends HttpCall<T> {
-  /** The key of the request as it stands, once somebody has read it. */
+  /** Those of the request as it stands, once somebody has read them. */
   private knownKey: string | undefined = undefined;
+  private knownCost: Cost | undefined = undefined;
 
   /** The next attempt, which `beforeRetry` may change. */
   protected abstract get request(): R;
@@ -41,6 +42,12 @@ export abstract class ClientCall<T, R> extends HttpCall<T> {
     return (this.knownKey ??= key
       ? checkKey('options.key', key(this.request))
       : (parse(this.url)?.origin ?? ''));
+  }
+
+  get cost(): Cost | undefined {
+    if (!this.settings.cost) return undefined;
+    const cost = (this.knownCost ??= this.settings.cost(this.request));
+    return cost === undefined ? cost : checkCost('options.cost', cost);
   }
 
   get meta(): RequestMeta {
@@ -83,6 +90,6 @@ export abstract class ClientCall<T, R> extends HttpCall<T> {
 
   protected async callBeforeRetry(request: R, error: unknown): Promise<void> {
     await this.settings.beforeRetry?.(request, this.present(error));
-    this.knownKey = undefined;
+    this.knownKey = this.knownCost = undefined;
   }
 }

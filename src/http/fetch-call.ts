@@ -12,6 +12,8 @@ export interface FetchRequest {
   url: string;
   headers: Headers;
   readonly method: string;
+  /** The `body` of the init, if it has one. */
+  readonly body: BodyInit | null | undefined;
 }
 
 export type Fetch = (input: RequestInfo | URL, init?: RequestInit) => Promise<Response>;
@@ -86,7 +88,7 @@ export class FetchCall extends ClientCall<Response, FetchRequest> {
     await this.callBeforeRetry(request, lastError);
     const url = String(request.url);
     if (url !== this.firstUrl) this.given?.checkMovable(url, this.snapshot);
-    this.next = { url, method: this.request.method, headers: new Headers(request.headers) };
+    this.next = { ...this.request, url, headers: new Headers(request.headers) };
   }
 
   protected statusOf(response: Response): number {
@@ -102,6 +104,7 @@ export class FetchCall extends ClientCall<Response, FetchRequest> {
     return (this.next ??= {
       url,
       method,
+      body: snapshot?.body,
       headers: new Headers(snapshot?.headers ?? given?.headers),
     });
   }

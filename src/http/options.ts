@@ -10,6 +10,7 @@ import {
   checkFunction,
   checkOptions,
 } from '../check';
+import type { Cost } from '../engine/call-options';
 import { DEFAULT_POLICY, type Policy, policyOf } from '../engine/policy';
 import type { Classifier } from '../errors/classifier';
 import type { Thrown } from '../errors/matcher';
@@ -65,6 +66,12 @@ interface RequestOptions<E, R> {
   readonly beforeRetry?: ((request: R, error: E) => unknown) | undefined;
   /** Names the service that a request goes to, for `perKey` and listeners. Default: its origin. */
   readonly key?: ((request: R) => string) | undefined;
+  /**
+   * What a request spends of a throttle's limits.
+   *
+   * @example ({ body }) => ({ tokens: String(body).length / 4 })
+   */
+  readonly cost?: ((request: R) => Cost | undefined) | undefined;
 }
 
 type AnyOptions = ClientRetryOptions<Thrown, Thrown>;
@@ -72,7 +79,7 @@ type AnyOptions = ClientRetryOptions<Thrown, Thrown>;
 /** Checked options, with the defaults filled in. */
 export interface HttpSettings extends Pick<
   AnyOptions,
-  'shouldRetry' | 'onRetry' | 'beforeRetry' | 'key'
+  'shouldRetry' | 'onRetry' | 'beforeRetry' | 'key' | 'cost'
 > {
   readonly policy: Policy;
   /** The interface's own, which comes after those of an executor. */
@@ -95,7 +102,7 @@ export const HTTP_KEYS = [
   'maxRetryAfter',
 ];
 
-export const CLIENT_KEYS = [...HTTP_KEYS, 'methods', 'beforeRetry', 'key'];
+export const CLIENT_KEYS = [...HTTP_KEYS, 'methods', 'beforeRetry', 'key', 'cost'];
 
 export function defaultSettings(classifier: Classifier): HttpSettings {
   return {
@@ -109,6 +116,7 @@ export function defaultSettings(classifier: Classifier): HttpSettings {
     onRetry: undefined,
     beforeRetry: undefined,
     key: undefined,
+    cost: undefined,
   };
 }
 
@@ -168,18 +176,15 @@ export function settingsFrom(
   }
 
   return {
+    ...base,
     policy,
-    classifier,
     retryDelay,
     exponentialBackoff,
     statusCodes:
       read(place, 'retryableStatusCodes', options.retryableStatusCodes, checkStatusCodes) ??
       base.statusCodes,
-    methods: base.methods,
     shouldRetry: read(place, 'shouldRetry', options.shouldRetry, checkFunction) ?? base.shouldRetry,
     onRetry: read(place, 'onRetry', options.onRetry, checkFunction) ?? base.onRetry,
-    beforeRetry: base.beforeRetry,
-    key: base.key,
   };
 }
 
@@ -196,6 +201,7 @@ export function clientSettings(
     methods: read(place, 'methods', options.methods, checkMethods) ?? base.methods,
     beforeRetry: read(place, 'beforeRetry', options.beforeRetry, checkFunction) ?? base.beforeRetry,
     key: read(place, 'key', options.key, checkFunction) ?? base.key,
+    cost: read(place, 'cost', options.cost, checkFunction) ?? base.cost,
   };
 }
 

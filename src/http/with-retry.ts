@@ -2,7 +2,7 @@ import { checkFunction } from '../check';
 import { httpErrors } from '../classifiers/http-errors';
 import type { AttemptContext } from '../engine/attempt-context';
 import type { Operation, Run } from '../engine/call';
-import { CALL_KEYS, type CallOptions, checkCallOptions } from '../engine/call-options';
+import { CALL_KEYS, type CallOptions, checkCallOptions, type Cost } from '../engine/call-options';
 import { closeStream } from '../engine/close-unread';
 import { run } from '../engine/loop';
 import type { Failure } from '../errors/failure';
@@ -50,6 +50,7 @@ function oneShotBodiesIn({ value, thrown }: Run<unknown>): unknown[] {
 class WrappedCall<T> extends HttpCall<T> {
   readonly key: string | undefined;
   readonly meta: unknown;
+  readonly cost: Cost | undefined;
   /** Whether any attempt, even one that ended late, has shown a body that can be sent only once. */
   private spent = false;
   /** Whether the last attempt was cut short before it could show anything. */
@@ -58,11 +59,12 @@ class WrappedCall<T> extends HttpCall<T> {
   constructor(
     settings: HttpSettings,
     readonly send: Operation<T>,
-    { signal, key, meta }: CallOptions,
+    { signal, key, meta, cost }: CallOptions,
   ) {
     super(settings, signal ?? undefined);
     this.key = key;
     this.meta = meta;
+    this.cost = cost;
   }
 
   /** A parsed body may have a status and `headers` too, but not a client's other properties. */

@@ -2,6 +2,7 @@ import { badInput } from '../check';
 import { AttemptContext } from '../engine/attempt-context';
 import { closeStream, ignore, type Stream } from '../engine/close-unread';
 import { Scope } from '../engine/scope';
+import { headersOn } from '../errors/reply';
 import type { MaybeAsync } from '../maybe-async';
 
 /** What `open` and `resume` give: anything that `for await` takes, or a promise of it. */
@@ -106,7 +107,17 @@ export class Connection<T> {
     if ('pipe' in Object(items)) this.nodeStream = items as unknown as Stream;
     // A source that opens after it was given up must still be closed.
     if (this.dropped) this.drop(undefined);
-    return this.dropped ? END : this.iterator.next();
+    if (this.dropped) return END;
+    const { done, value } = (await this.iterator.next()) as { done?: false; value: T };
+    // A throttle looks for the service's quota on what an attempt gives.
+    const read = {
+      done,
+      value,
+      get headers() {
+        return headersOn(items) ?? headersOn(value);
+      },
+    };
+    return read as IteratorResult<T>;
   }
 
   private untilDropped(read: MaybeAsync<IteratorResult<T>>): Promise<IteratorResult<T>> {

@@ -1,7 +1,7 @@
 import { Attempt } from '../engine/attempt';
 import type { AttemptContext } from '../engine/attempt-context';
 import type { Call } from '../engine/call';
-import type { CallOptions } from '../engine/call-options';
+import type { CallOptions, Cost } from '../engine/call-options';
 import { Execution } from '../engine/execution';
 import { carryOn, firstAttemptOf } from '../engine/loop';
 import { hasTimeLimit, type Policy } from '../engine/policy';
@@ -38,6 +38,7 @@ type Read<T> = IteratorResult<T> | QuietCut;
 export class Cursor<T> implements Call<Read<T>> {
   readonly key: string | undefined;
   readonly meta: unknown;
+  readonly cost: Cost | undefined;
   /** Follows the caller's signal, and also aborts when the reader leaves during a read. */
   private readonly scope: Scope;
   private connection: Connection<T> | undefined = undefined;
@@ -54,6 +55,7 @@ export class Cursor<T> implements Call<Read<T>> {
   ) {
     this.key = options.key;
     this.meta = options.meta;
+    this.cost = options.cost;
     this.scope = new Scope(options.signal ?? undefined);
   }
 

@@ -4,6 +4,7 @@ import type { GateRequest } from '../gate';
 import { ConcurrencyCap } from './concurrency-cap';
 import { LatencyLimit } from './latency/latency-limit';
 import type { Blockage, Demand, Figures, Limit, Load, Preference } from './limit';
+import { QuotaLimit } from './quotas/quota-limit';
 import { RateCaps } from './rate-caps';
 import { RefusalLimit } from './refusals/refusal-limit';
 import { type Rate, ratesOf, type Settings } from './settings';
@@ -74,7 +75,7 @@ export class Capacity implements Load, SlotOwner {
   }
 
   /** The tightest of each. */
-  figures(now: number): Required<Figures> {
+  figures(now: number): { [K in keyof Figures]-?: NonNullable<Figures[K]> } {
     const all = this.limits.map((limit) => limit.figures(now));
     return {
       concurrency: Math.min(...all.map(({ concurrency = Infinity }) => concurrency)),
@@ -105,6 +106,12 @@ export class Capacity implements Load, SlotOwner {
     return preference;
   }
 
+  /** Whether a new throttle in its place would let more start. */
+  isSpent(now: number): boolean {
+    const counted = this.rateCaps.figures(now).quotas?.some(([, { changesIn }]) => changesIn);
+    return counted || this.waitFor({ cost: undefined, isRetry: false }, now) > 0;
+  }
+
   startTime(): number | undefined {
     return this.rates.length ? performance.now() : undefined;
   }
@@ -128,6 +135,7 @@ export class Capacity implements Load, SlotOwner {
   private freshLearners(): Limit[] {
     const burst = firstBurst(this.settings.concurrency, this.rates);
     return [
+      new QuotaLimit(this),
       new RefusalLimit(this),
       new LatencyLimit(this, burst, () => this.settings.maxQueue > 0),
     ];

@@ -69,7 +69,7 @@ export interface Figures {
   readonly concurrency?: number;
   /** Starts a millisecond. */
   readonly rate?: number;
-  readonly quotas?: readonly (readonly [unit: string, QuotaSnapshot])[];
+  readonly quotas?: readonly (readonly [unit: string, QuotaSnapshot])[] | undefined;
   /** How long an attempt must be allowed, to be likely to finish. */
   readonly timeNeeded?: number;
 }

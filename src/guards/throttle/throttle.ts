@@ -73,11 +73,7 @@ export class Throttle extends Guard {
 
   /** @internal */
   isHoldingBack(): boolean {
-    const { running, queued, quotas } = this.snapshot();
-    const isWaiting =
-      this.#dispatcher.capacity.waitFor({ cost: undefined, isRetry: false }, performance.now()) > 0;
-    return (
-      !!(running || queued) || isWaiting || Object.values(quotas).some(({ changesIn }) => changesIn)
-    );
+    const { capacity, line } = this.#dispatcher;
+    return !!(capacity.running || line.size) || capacity.isSpent(performance.now());
   }
 }

@@ -1,7 +1,7 @@
 import { type Job, type Processor, UnrecoverableError, type Worker } from 'bullmq';
 import { checkFunction, checkOperation, checkOptions } from '../../check';
 import type { AttemptContext } from '../../engine/attempt-context';
-import { checkKey } from '../../engine/call-options';
+import { checkCost, checkKey, type Cost } from '../../engine/call-options';
 import { resumablePolicyOf } from '../../engine/policy';
 import type { Thrown } from '../../errors/matcher';
 import type { Executor } from '../../executor';
@@ -17,6 +17,8 @@ import { WorkerControl } from './worker-control';
 export interface RetryingProcessorOptions<J = Job> {
   /** Names the service, host or tenant that a job calls, for `perKey` and for listeners. */
   readonly key?: ((job: J) => string) | undefined;
+  /** What a job's attempt spends of a throttle's limits, such as `{ tokens: 1200 }`. */
+  readonly cost?: ((job: J) => Cost | undefined) | undefined;
 }
 
 /** `job => …`, `(job) => …` or `function ({ data }) …`, but no default and no rest parameter. */
@@ -48,7 +50,11 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
   const own = resumablePolicyOf('retryingProcessor: executor', executor);
   const policy = { ...own, classifiers: [bullmqErrors, ...own.classifiers] };
   checkOperation('retryingProcessor: processor', processor);
-  const { key: keyOf } = checkOptions('retryingProcessor: options', options, ['key']);
+  const { key: keyOf, cost: costOf } = checkOptions('retryingProcessor: options', options, [
+    'key',
+    'cost',
+  ]);
+  if (costOf !== undefined) checkFunction('retryingProcessor: options.cost', costOf);
   if (keyOf !== undefined || gatesOf(policy).some(({ keyed }) => keyed)) {
     checkFunction('retryingProcessor: options.key', keyOf);
   }
@@ -69,9 +75,16 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
       return refuseJob(`the job's retry state cannot be read: ${(error as Error).message}`);
     }
     const key = keyOf && checkKey('retryingProcessor: options.key', keyOf(job));
+    const cost = costOf?.(job);
+    if (cost !== undefined) checkCost('retryingProcessor: options.cost', cost);
     const control = controlOf(workerOf(job));
     const operation = (context: AttemptContext): MaybeAsync<Result> => processor(job, context);
-    const call = new JobCall(control?.policy ?? policy, operation, { signal, key, meta: job }, job);
+    const call = new JobCall(
+      control?.policy ?? policy,
+      operation,
+      { signal, key, cost, meta: job },
+      job,
+    );
     const delivery = new Delivery(call, token, stored, control);
     return control ? control.during(() => delivery.run()) : delivery.run();
   };

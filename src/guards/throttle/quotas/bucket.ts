@@ -1,0 +1,67 @@
+// A quota that refills evenly. Its reset is when it would be full, which gives the rate.
+import type { Turn } from '../limit';
+import type { Need, Reading, Supply } from './supply';
+
+/** A guess at how long it takes to fill, where that is not stated. The price makes up for a wrong one. */
+const USUAL_FILL_TIME = 10_000;
+
+/** So many times the usual error is kept in hand. That loses nothing, since a bucket keeps it for later. */
+const RESERVE = 6;
+
+export class Bucket implements Supply {
+  private limit = 0;
+  /** For each millisecond. */
+  private refill = 0;
+  private level = 0;
+  private levelTime = 0;
+  private newest: Reading | undefined = undefined;
+  /** The most that a refused call may have needed, of late. Smaller calls would never leave that much. */
+  private largestRefused = 0;
+
+  levelAt(now: number): number {
+    return Math.min(this.level + (now - this.levelTime) * this.refill, this.limit);
+  }
+
+  waitFor({ amount, error, isRetry }: Need, now: number): number {
+    const reserve = Math.min(RESERVE * error, this.limit / 4);
+    return this.timeUntil(Math.max(amount, isRetry ? this.largestRefused : 0) + reserve, now);
+  }
+
+  spentFor(now: number): number {
+    const { remaining, turn } = this.newest as Reading;
+    return Math.max(turn.takenAt + (1 - remaining) / this.refill - now, 0);
+  }
+
+  changesIn(now: number): number {
+    return this.timeUntil(Math.floor(Math.max(this.levelAt(now), 0)) + 1, now);
+  }
+
+  spend(amount: number, { takenAt }: Turn): void {
+    this.level = this.levelAt(takenAt) - amount;
+    this.levelTime = takenAt;
+  }
+
+  usedBetween(previous: Reading, { turn, remaining }: Reading): number {
+    const refilled = (turn.takenAt - previous.turn.takenAt) * this.refill;
+    return Math.min(previous.remaining + refilled, this.limit) - remaining;
+  }
+
+  /** The figure is for the moment that the request arrived, and only the newest request's counts. */
+  read(reading: Reading, spentSince: number): void {
+    const { turn, refused, hint, limit, remaining, reset, window } = reading;
+    if (reset && remaining < limit) this.refill = (limit - remaining) / reset;
+    else if (!this.refill || reset === undefined) this.refill = limit / (window ?? USUAL_FILL_TIME);
+    const needed = refused ? remaining + (hint ? hint * this.refill : remaining) : 0;
+    this.largestRefused = Math.max(0.998 * this.largestRefused, needed);
+    if (turn.number < (this.newest?.turn.number ?? 0)) return;
+
+    this.newest = reading;
+    this.limit = limit;
+    this.level = remaining - spentSince;
+    this.levelTime = turn.takenAt;
+  }
+
+  private timeUntil(level: number, now: number): number {
+    return Math.max(Math.min(level, this.limit) - this.levelAt(now), 0) / this.refill;
+  }
+}

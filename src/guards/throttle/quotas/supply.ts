@@ -1,0 +1,42 @@
+import type { Turn } from '../limit';
+
+/** What one answer said of one quota. Times are milliseconds. */
+export interface Reading {
+  readonly turn: Turn;
+  readonly heardAt: number;
+  readonly refused: boolean;
+  /** How long a refused call was asked to wait. */
+  readonly hint: number;
+  readonly limit: number;
+  readonly remaining: number;
+  readonly reset: number | undefined;
+  readonly window: number | undefined;
+  /** How much later than the truth `reset` may be. */
+  readonly resetError: number;
+}
+
+/** What an attempt needs of a quota. */
+export interface Need {
+  readonly amount: number;
+  /** By how much our reckoning of what is left tends to be off. */
+  readonly error: number;
+  readonly isRetry: boolean;
+}
+
+/** How a quota comes back: little by little, or all at once. */
+export interface Supply {
+  /** What is left, counting the calls in flight. It may be below 0. */
+  levelAt(now: number): number;
+  waitFor(need: Need, now: number): number;
+  /** For how long the service itself has said that nothing is left. */
+  spentFor(now: number): number;
+  /** How long until the level next grows, or 0 if it is full. */
+  changesIn(now: number): number;
+  spend(amount: number, turn: Turn): void;
+  /** Gives how much was used between the `previous` reading and this later one, if it can tell. */
+  usedBetween(previous: Reading, reading: Reading): number | undefined;
+  /** The turns that were taken after the reading's are thought to have `spentSince`. */
+  read(reading: Reading, spentSince: number): void;
+  /** Every turn has been answered. */
+  settle?(): void;
+}
