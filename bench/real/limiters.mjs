@@ -55,7 +55,7 @@ async function startFastify() {
   const app = fastify({ forceCloseConnections: true });
   await app.register(fastifyRateLimit, { max: RATE, timeWindow: 1000 });
   app.get('/', () => sleep(LATENCY, 'ok'));
-  return { url: await app.listen({ host: '127.0.0.1' }), stop: () => app.close() };
+  return { url: await app.listen({ host: '127.0.0.1', port: 0 }), stop: () => app.close() };
 }
 
 function startFlexible() {
