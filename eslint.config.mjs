@@ -6,14 +6,14 @@ import { noImportCycle } from './tools/no-import-cycle.mjs';
 
 /** From the bottom up. Each layer may import its own files and the layers before it. */
 const LAYERS = [
-  ['check', 'maybe-async', 'queue'],
+  ['check', 'maybe-async', 'queue', 'heap'],
   ['backoff', 'errors'],
   ['observe'],
   ['engine'],
   ['classifiers'],
   ['guards'],
   ['executor'],
-  ['retry-functions', 'retrying', 'failover', 'stream', 'http', 'workflow'],
+  ['retry-functions', 'retrying', 'failover', 'batch', 'stream', 'http', 'workflow'],
   ['integrations'],
   ['index'],
 ];

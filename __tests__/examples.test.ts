@@ -1,4 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { node, ROOT } from './support/run';
 
@@ -8,7 +10,7 @@ const EXPECTED = {
     /sync, attempt 1: failure 1\n.*attempt 2: failure 2\niterator: failure 1, failure 2$/,
   'flaky-server.mjs':
     /fetch failed; retrying in 100 ms.*HTTP 503; retrying in 200 ms.*TimeoutError.*400 ms.*succeeded: Hello/s,
-  'graceful-shutdown.mjs': /^the waiting call: aborted\nthe call in flight: charged$/,
+  'graceful-shutdown.mjs': /^the waiting call: shutdown\nthe call in flight: stored$/,
   'market-rates.mjs':
     /primary\n.*503.*\n.*503.*\nasking secondary\nasking tertiary\n {2}429, retry in 1[23]\d ms\nEUR\/USD is 1.09$/,
   'provider-failover.mjs':
@@ -29,9 +31,45 @@ test.each(Object.entries(EXPECTED))(
   },
 );
 
-test('every other example is one that the integration tests run', () => {
+describe('llm-pipeline.mjs', () => {
+  async function runPipeline(interruptAt?) {
+    const child = spawn(process.execPath, ['examples/llm-pipeline.mjs'], { cwd: ROOT });
+    let output = '';
+    child.stdout.on('data', (chunk) => {
+      output += chunk;
+      if (!child.killed && output.includes(` ${interruptAt} of 400`)) child.kill('SIGINT');
+    });
+    const [code] = await once(child, 'close');
+    const [, handedOver, ending, refused, folder] =
+      /(\d+) of 400, \d+ s left \n(\w+) with (\d+) refused; see (.+)/.exec(output);
+    const [done, failed] = ['done', 'failed'].map(
+      (name) => readFileSync(join(folder, `${name}.jsonl`), 'utf8').split('\n').length - 1,
+    );
+    rmSync(folder, { recursive: true });
+    return { code, ending, done, failed, handedOver: Number(handedOver), refused: Number(refused) };
+  }
+
+  test('writes out every row, with hardly a refusal', async () => {
+    const result = await runPipeline();
+    expect(result).toMatchObject({ code: 0, ending: 'finished', done: 396, failed: 4 });
+    expect(result.refused).toBeLessThan(10);
+  });
+
+  test('stops cleanly on Ctrl-C', async () => {
+    const { code, ending, done, failed, handedOver } = await runPipeline(120);
+    expect([code, ending, done + failed]).toEqual([0, 'stopped', handedOver]);
+    expect(handedOver).toBeLessThan(400);
+  });
+});
+
+test('every other example is run below or by the integration tests', () => {
   const others = readdirSync(join(ROOT, 'examples')).filter((name) => !(name in EXPECTED));
-  expect(others.sort()).toEqual(['bullmq-webhooks.mjs', 'dashboard', 'support']);
+  expect(others.sort()).toEqual([
+    'bullmq-webhooks.mjs',
+    'dashboard',
+    'llm-pipeline.mjs',
+    'support',
+  ]);
 });
 
 test.each([

@@ -1,17 +1,28 @@
-// One signal for the whole process: waits end at once, and work in flight gets to finish.
-import { setTimeout as sleep } from 'node:timers/promises';
+// On SIGTERM, waits end at once and nothing is retried, but the upload in flight gets to finish.
 import { Executor } from 'retry-executor';
+import { serve } from './support/serve.mjs';
+
+const server = await serve((request, response) => {
+  if (request.url === '/down') response.writeHead(503).end();
+  else setTimeout(() => response.end('stored'), 500);
+});
 
 const shutdown = new AbortController();
 process.once('SIGTERM', () => shutdown.abort(new Error('shutting down')));
-const { signal } = shutdown;
 
-const executor = new Executor().withRetries(10).withDelay(60_000);
-const writes = executor.withAtMostOnce();
-const report = executor.executeSettled(() => Promise.reject(new Error('down')), { signal });
-const charge = writes.execute(() => sleep(200, 'charged'), { signal });
+const executor = new Executor().withRetries(10).withDelay(60_000).withShutdown(shutdown.signal);
 
-setTimeout(() => process.emit('SIGTERM'), 50); // as a deploy would
+function put(path) {
+  return executor.executeSettled(async ({ signal }) => {
+    const response = await fetch(server.url + path, { method: 'PUT', body: 'data', signal });
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return response.text();
+  });
+}
 
-console.log(`the waiting call: ${(await report).stopReason}`);
-console.log(`the call in flight: ${await charge}`);
+const [waiting, inFlight] = [put('/down'), put('/slow')];
+setTimeout(() => process.kill(process.pid, 'SIGTERM'), 200); // as a deploy would
+
+console.log(`the waiting call: ${(await waiting).stopReason}`);
+console.log(`the call in flight: ${(await inFlight).value}`);
+server.close();

@@ -17,7 +17,7 @@ import {
   badNumber,
 } from './check';
 import type { AttemptContext } from './engine/attempt-context';
-import { type CallOptions, checkCallOptions, NO_OPTIONS } from './engine/call-options';
+import { type CallOptions, checkCallOptions, checkSignal, NO_OPTIONS } from './engine/call-options';
 import type { Operation } from './engine/call';
 import { Cutoff } from './engine/cutoff';
 import { FunctionCall } from './engine/function-call';
@@ -79,12 +79,13 @@ function reschedule<F>(base: Policy, retries: number | undefined, backoff: Backo
   return next;
 }
 
-function append<F, K extends ListKey>(
+/** `addition` names one of the policy's lists, and gives an item for it. */
+function append<F>(
   from: Executor<unknown>,
-  key: K,
-  item: Policy[K][number],
+  addition: { [K in ListKey]?: Policy[K][number] },
 ): Executor<F> {
-  return derive(from, { [key]: [...from.policy[key], item] });
+  const key = Object.keys(addition)[0] as ListKey;
+  return derive(from, { [key]: [...from.policy[key], addition[key]] });
 }
 
 function guard<F>(
@@ -195,6 +196,14 @@ export class Executor<Fallback = never> {
     return derive(this, { deadline: checkTimeLimit('withDeadline', ms), Cutoff });
   }
 
+  /**
+   * Once `signal` aborts, nothing waits and nothing is retried, but attempts in flight are left to
+   * finish. A call that it ends gives its last error, with the stop reason `'shutdown'`.
+   */
+  withShutdown(signal: AbortSignal): Executor<Fallback> {
+    return derive(this, { shutdown: checkSignal('withShutdown', signal) });
+  }
+
   /** Lets the process exit during a wait. */
   withUnrefTimers(): Executor<Fallback> {
     return derive(this, { unref: true });
@@ -267,7 +276,7 @@ export class Executor<Fallback = never> {
    * that answers wins. `retry-executor/classifiers` has those for HTTP, gRPC, Postgres and Redis.
    */
   withClassifier(classifier: Classifier): Executor<Fallback> {
-    return append(this, 'classifiers', checkFunction('withClassifier', classifier));
+    return append(this, { classifiers: checkFunction('withClassifier', classifier) });
   }
 
   /**
@@ -282,12 +291,12 @@ export class Executor<Fallback = never> {
 
   /** Retries only errors that match. It adds up with other filters. */
   withError(matcher: Matcher): Executor<Fallback> {
-    return append(this, 'filters', compileMatcher('withError', matcher));
+    return append(this, { filters: compileMatcher('withError', matcher) });
   }
 
   /** Retries only errors that `predicate`, which may be async, accepts. It adds up likewise. */
   withErrorComparator(predicate: (error: Thrown) => unknown): Executor<Fallback> {
-    return append(this, 'comparators', checkFunction('withErrorComparator', predicate));
+    return append(this, { comparators: checkFunction('withErrorComparator', predicate) });
   }
 
   /** Retries panics too: a `TypeError`, `ReferenceError` or `RangeError` from a bug. */
@@ -316,7 +325,7 @@ export class Executor<Fallback = never> {
   ): Executor<Fallback>;
   withErrorHandler(...args: [ErrorHandler] | [Matcher, ErrorHandler]): Executor<Fallback> {
     const [matcher = ALL, handler] = args.length === 2 ? args : [ALL, args[0]];
-    return append(this, 'handlers', compileHandler(matcher, handler));
+    return append(this, { handlers: compileHandler(matcher, handler) });
   }
 
   /**
@@ -343,7 +352,7 @@ export class Executor<Fallback = never> {
     handler: (error: Matched<M>, context: CatchContext) => R,
   ): Executor<Fallback | Awaited<R>> {
     const find = compileMatcher('withCatch', matcher);
-    return append(this, 'catches', { find, handle: checkFunction('withCatch', handler) });
+    return append(this, { catches: { find, handle: checkFunction('withCatch', handler) } });
   }
 
   /** Retries only while the budget, which executors can share, allows it. */
@@ -379,22 +388,22 @@ export class Executor<Fallback = never> {
 
   /** Adds an object that has any of `onRetry`, `onSuccess`, `onGiveUp` and `onHedge`. */
   withObserver(observer: Observer): Executor<Fallback> {
-    return append(this, 'observers', checkObserver('withObserver', observer, OBSERVER_METHODS));
+    return append(this, { observers: checkObserver('withObserver', observer, OBSERVER_METHODS) });
   }
 
   /** Adds a listener for each retry, called before its delay. */
   onRetry(listener: (event: RetryEvent) => unknown): Executor<Fallback> {
-    return append(this, 'observers', { onRetry: checkFunction('onRetry', listener) });
+    return append(this, { observers: { onRetry: checkFunction('onRetry', listener) } });
   }
 
   /** Adds a listener for each execution that succeeds. */
   onSuccess(listener: (event: SuccessEvent) => unknown): Executor<Fallback> {
-    return append(this, 'observers', { onSuccess: checkFunction('onSuccess', listener) });
+    return append(this, { observers: { onSuccess: checkFunction('onSuccess', listener) } });
   }
 
   /** Adds a listener for each execution that stops without a success, called before any catch. */
   onGiveUp(listener: (event: GiveUpEvent) => unknown): Executor<Fallback> {
-    return append(this, 'observers', { onGiveUp: checkFunction('onGiveUp', listener) });
+    return append(this, { observers: { onGiveUp: checkFunction('onGiveUp', listener) } });
   }
 
   /** Turns on `errorChannel`, which buffers `capacity` errors (default 256) for each reader. */

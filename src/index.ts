@@ -33,6 +33,7 @@ export { States } from './errors/states';
 export { ThrottledError } from './errors/throttled-error';
 export { TimeoutError } from './errors/timeout-error';
 export { UnexpectedResultError } from './errors/unexpected-result-error';
+export { UnfinishedBatchError } from './errors/unfinished-batch-error';
 
 export type { ErrorChannel, ErrorEvent } from './observe/error-channel';
 export type {
@@ -40,6 +41,7 @@ export type {
   HedgeEvent,
   Observer,
   RetryEvent,
+  StoppedBy,
   StopReason,
   SuccessEvent,
 } from './observe/events';
@@ -57,5 +59,8 @@ export type { RateLimit, ThrottleOptions } from './guards/throttle/settings';
 export { Throttle, type ThrottleSnapshot } from './guards/throttle/throttle';
 export { RetryBudget, type RetryBudgetOptions } from './guards/retry-budget';
 
+export type { ItemEnd } from './batch/item-call';
+export { retryBatch } from './batch/retry-batch';
+export { type EachOptions, retryEach } from './batch/retry-each';
 export type { StreamSource } from './stream/cursor';
 export { retryStream } from './stream/retry-stream';

@@ -9,7 +9,7 @@ export interface Place<T> {
 export class Queue<T> {
   size = 0;
   /** Joins the last place to the first, and holds no value. */
-  private readonly ends = {} as Place<T>;
+  protected readonly ends = {} as Place<T>;
 
   constructor() {
     this.ends.previous = this.ends.next = this.ends;
@@ -18,10 +18,6 @@ export class Queue<T> {
   /** The value that has waited longest. */
   get first(): T | undefined {
     return this.ends.next.value;
-  }
-
-  get last(): T | undefined {
-    return this.ends.previous.value;
   }
 
   push(value: T): Place<T> {
@@ -41,5 +37,12 @@ export class Queue<T> {
 
   shift(): T | undefined {
     return this.size ? this.remove(this.ends.next) : undefined;
+  }
+}
+
+/** A queue that also shows its newest value. */
+export class OpenEndedQueue<T> extends Queue<T> {
+  get last(): T | undefined {
+    return this.ends.previous.value;
   }
 }

@@ -1,11 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import {
-  CircuitBreaker,
-  RetryBudget,
-  retryStream,
-  Throttle,
-  ThrottledError,
-} from 'retry-executor';
+import { CircuitBreaker, RetryBudget, retryStream, Throttle, ThrottledError } from 'retry-executor';
 import { withRetry } from 'retry-executor/http';
 import { CLIENTS } from '../support/clients';
 import { abortAfter, alwaysThrows, never, quick, rejection, sleep } from '../support/operations';

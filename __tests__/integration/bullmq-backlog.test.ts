@@ -226,3 +226,40 @@ test.each(['retry-executor: no', 'retry-executor:{"version":9}'])(
     expect([job.returnvalue, job.attemptsMade]).toEqual(['done', 3]);
   },
 );
+
+test('a job pays its cost to the throttle', async () => {
+  const throttle = new Throttle({ limits: [{ rate: 100, per: 600_000, unit: 'tokens' }] });
+  work(quick().withThrottle(throttle), () => 'done', { cost: (job) => job.data });
+  await ended(await queue.add('job', { tokens: 30 }));
+  expect(throttle.snapshot().quotas.tokens.remaining).toBe(70);
+});
+
+test('after a shutdown, a running job ends and a queued one is handed back for another worker', async () => {
+  const [shutdown, throttle, runs] = [
+    new AbortController(),
+    new Throttle({ rate: 1, per: 600_000 }),
+    [],
+  ];
+  const processor = async ({ data }, { attempt, signal }) => {
+    runs.push([data, attempt]);
+    await until(() => shutdown.signal.aborted);
+    return signal.aborted;
+  };
+  const jobs = await fill(2);
+  const worker = busyWorker(
+    quick().withThrottle(throttle).withShutdown(shutdown.signal),
+    processor,
+  );
+  await until(() => throttle.snapshot().queued);
+  shutdown.abort();
+  await reaches(jobs[1], 'delayed', 'waiting');
+  expect((await ended(jobs[0])).returnvalue).toBe(false);
+  await worker.close();
+
+  work(quick(), processor);
+  await completed(2);
+  expect(runs).toEqual([
+    [0, 1],
+    [1, 1],
+  ]);
+});

@@ -1,12 +1,5 @@
 // Real clients and servers: no write is applied twice, and no failure is misread.
-import { join } from 'node:path';
-import { node } from '../support/run';
-
-/** What a script printed last, since a recipe may print too. */
-async function seenBy(script, ...args) {
-  const output = await node(['--no-warnings', join(__dirname, 'clients', script), ...args]);
-  return JSON.parse(output.split('\n').at(-1));
-}
+import { seenBy } from './support/seen-by';
 
 const notResent = { calls: 1, keys: 1, opened: true };
 

@@ -17,6 +17,7 @@ const NAMES = {
     'ThrottledError',
     'TimeoutError',
     'UnexpectedResultError',
+    'UnfinishedBatchError',
     'boundedDelayBackoff',
     'decorrelatedJitterBackoff',
     'errorWhere',
@@ -26,7 +27,9 @@ const NAMES = {
     'fixedDelayBackoff',
     'linearBackoff',
     'perKey',
+    'retryBatch',
     'retryConstant',
+    'retryEach',
     'retryExponential',
     'retryFibonacci',
     'retryStream',
@@ -89,6 +92,8 @@ test.each([
   ['createRetryableFetch', 'http', 14_000],
 ])('a bundle of %s holds no guard, and does not grow unnoticed', (name, entry, limit) => {
   const { text, bytes } = bundleSize(`export { ${name} } from './dist/${entry}.mjs'`, ROOT);
-  expect(text).not.toMatch(/Throttle: |Hedge: |CircuitBreaker: |RetryBudget: |perKey|failover/);
+  expect(text).not.toMatch(
+    /Throttle: |Hedge: |CircuitBreaker: |RetryBudget: |perKey|failover|retryEach|retryBatch/,
+  );
   expect(bytes).toBeLessThanOrEqual(limit);
 });

@@ -2,6 +2,7 @@
 import { harmIn, play } from './play.mjs';
 import { limitedService, unlimitedService } from './random-scenarios.mjs';
 import { AWKWARD_LIMITS, NO_LIMITS, OVERLOADS, PLAIN_LIMITS } from './scenarios.mjs';
+import { pretendingService, STATED_LIMITS, statingService } from './stated-scenarios.mjs';
 
 const SEED = 1;
 const drawn = (count, draw) =>
@@ -37,6 +38,9 @@ const GROUPS = {
   'plain limits': [PLAIN_LIMITS, limitIn],
   'awkward limits': [AWKWARD_LIMITS, limitIn],
   'no limits': [NO_LIMITS, noHarmIn],
+  'stated quotas': [STATED_LIMITS, limitIn],
+  'random quotas': [drawn(20, statingService), limitIn],
+  'misleading headers': [drawn(20, pretendingService), noHarmIn],
   overloads: [OVERLOADS, overloadIn],
   'random limits': [drawn(25, limitedService), limitIn],
   'random noise': [drawn(40, unlimitedService), noHarmIn],

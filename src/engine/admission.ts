@@ -25,6 +25,8 @@ export interface Destination {
   readonly cost?: Cost | undefined;
   /** Whether it is one of several services that its call may go to. */
   readonly isMixed?: boolean;
+  /** Whether the last attempt did part of the work, so that the next spends no budget. */
+  readonly madeProgress?: boolean;
 }
 
 /** A throttle can tell a limit that it gets calls through from a service that accepts nothing. */

@@ -1,4 +1,4 @@
-import { badInput, checkFinite, checkOptions } from '../check';
+import { badInput, checkFinite, checkHas, checkOptions } from '../check';
 
 /** The option that ends a piece of work early. */
 export interface SignalOption {
@@ -23,7 +23,7 @@ export interface CallOptions extends SignalOption {
   readonly cost?: Cost | undefined;
 }
 
-export const CALL_KEYS = ['key', 'meta', 'signal', 'cost'];
+export const CALL_KEYS = ['key', 'meta', 'cost', 'signal'];
 
 export const NO_OPTIONS: CallOptions = {};
 
@@ -31,9 +31,12 @@ export function checkKey(setting: string, key: string): string {
   return typeof key === 'string' ? key : badInput(setting, 'a string', key);
 }
 
+export function checkSignal(setting: string, signal: AbortSignal): AbortSignal {
+  return checkHas(setting, signal, 'addEventListener', 'an AbortSignal');
+}
+
 export function checkCost(setting: string, cost: Cost): Cost {
-  if (typeof cost !== 'object' || !cost || Array.isArray(cost))
-    badInput(setting, 'amounts by unit', cost);
+  if (typeof cost !== 'object' || !cost) badInput(setting, 'amounts by unit', cost);
   for (const unit in cost) {
     const amount = cost[unit];
     if (amount !== undefined) checkFinite(`${setting}.${unit}`, amount);
@@ -43,9 +46,7 @@ export function checkCost(setting: string, cost: Cost): Cost {
 
 function checkEach(setting: string, options: CallOptions, known: readonly string[]): CallOptions {
   const { signal, key, cost } = checkOptions(setting, options, known);
-  if (signal !== undefined && signal !== null && typeof signal.addEventListener !== 'function') {
-    badInput(`${setting}.signal`, 'an AbortSignal', signal);
-  }
+  if (signal !== undefined && signal !== null) checkSignal(`${setting}.signal`, signal);
   if (key !== undefined && typeof key !== 'string') checkKey(`${setting}.key`, key);
   if (cost !== undefined) checkCost(`${setting}.cost`, cost);
   return options;

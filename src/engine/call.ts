@@ -39,6 +39,8 @@ export interface Call<T> {
   veto?(failure: Failure, run: Run<T>): StoppedBy | undefined;
   /** The call's own test of what is worth retrying, which filters and handlers can only narrow. */
   accepts?(failure: Failure, attempt: number): MaybeAsync<true | StoppedBy>;
+  /** The delay of a retry that is not to be counted, if this is one. */
+  freeDelay?(error: unknown): number | undefined;
   /** A retry has been granted, and its delay is about to begin. */
   onRetry?(attempt: number, error: unknown, delay: number): void;
   /** Gets ready for a retry, after its delay. It may still veto it. */

@@ -52,11 +52,6 @@ export function withFloor(delay: number, { hint, markedDelay }: Floors): number 
   return saturate(Math.ceil(Math.max(delay, hint, markedDelay)));
 }
 
-/** How much longer than a server's hint a retry may wait. */
-export function spreadAbove(hint: number): number {
-  return hint / 10;
-}
-
 /** The wait itself, or `null` if it would pass a time limit. */
 export function fitInTime(
   { maxDuration, deadline, random }: Policy,
@@ -70,6 +65,6 @@ export function fitInTime(
   const { hint } = floors;
   if (!hint) return delay;
   // Callers who were told the same time must not all return together, nor be made too late by that.
-  const spread = Math.min(spreadAbove(hint), (Math.min(maxDuration, deadline) - start) / 2);
+  const spread = Math.min(hint / 10, (Math.min(maxDuration, deadline) - start) / 2);
   return saturate(Math.max(delay, Math.floor(hint + spread * random())));
 }

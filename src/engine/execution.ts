@@ -58,6 +58,10 @@ export class Execution<T> implements Applicant {
     this.gated = !!history?.gated;
   }
 
+  get shutdown(): AbortSignal | undefined {
+    return this.policy.shutdown;
+  }
+
   get state(): RetryState {
     return (this.knownState ??= newState());
   }
@@ -82,12 +86,17 @@ export class Execution<T> implements Applicant {
     return signal?.aborted ? stop('aborted', reasonOf(signal)) : undefined;
   }
 
+  /** For an execution that has failed before. */
+  shutdownStop(): Stop | undefined {
+    return this.shutdown?.aborted ? stop('shutdown', this.lastError) : undefined;
+  }
+
   /** Why no attempt may start now. A wait that fitted can still end late, on a busy machine. */
   interruption(): Stop | undefined {
     const aborted = this.abortStop();
     if (aborted || !this.attempts) return aborted;
     if (!this.timeLeft()) return stop('out-of-time', this.deadlineError());
-    return this.retryWindow() > 0 ? undefined : stop('out-of-time', this.lastError);
+    return this.retryWindow() > 0 ? this.shutdownStop() : stop('out-of-time', this.lastError);
   }
 
   /** How long until `withMaxDuration` forbids a retry. */
@@ -117,8 +126,8 @@ export class Execution<T> implements Applicant {
   }
 
   /**
-   * Gives the answer of one of the user's callbacks. A fault, an abort and the deadline each give a
-   * `Stop` instead, and the last two abort the callback's `scope`.
+   * Gives the answer of one of the user's callbacks. A fault, an abort, a shutdown and the deadline
+   * each give a `Stop` instead, and all but the first abort the callback's `scope`.
    */
   consult<A>(callback: () => MaybeAsync<A>, scope?: Scope): MaybeAsync<A | Stop> {
     try {
@@ -146,7 +155,9 @@ export class Execution<T> implements Applicant {
     });
     alarm?.stop();
 
-    const ended = this.abortStop() ?? (!answered && stop('out-of-time', this.deadlineError()));
+    const ended =
+      this.abortStop() ??
+      (!answered && (this.shutdownStop() ?? stop('out-of-time', this.deadlineError())));
     if (!ended) return answer;
     scope?.abort(ended.error);
     return ended;
@@ -167,7 +178,7 @@ export class Execution<T> implements Applicant {
     this.reserved = undefined;
   }
 
-  /** Resolves after the delay, or on abort. */
+  /** Resolves after the delay, or on an abort or a shutdown. */
   sleep(delay: number): Promise<void> {
     return new Promise((resolve) => new Alarm(delay, resolve, this, this.policy.unref));
   }

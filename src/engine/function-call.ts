@@ -29,7 +29,7 @@ export class FunctionCall<T> implements Call<T> {
   }
 
   giveUp(end: GiveUp, attempts: number, lastFailed: Run<T> | undefined): MaybeAsync<T> {
-    const { reason: stopReason, error } = end;
+    const { reason: stopReason, stoppedBy, error } = end;
     if (stopReason === 'aborted' || stopReason === 'fault') throw error;
     let failure = lastFailed?.outcome as Failure | undefined;
     for (const { find, handle } of this.policy.catches) {
@@ -39,7 +39,7 @@ export class FunctionCall<T> implements Call<T> {
       } catch (fault) {
         throw faultStop(fault, error).error;
       }
-      const context = { attempts, error, stopReason, signal: this.signal };
+      const context = { attempts, error, stopReason, stoppedBy, signal: this.signal };
       if (found) return handle(found[0], context) as MaybeAsync<T>;
     }
     throw error;

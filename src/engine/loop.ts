@@ -15,7 +15,7 @@ async function loop<T>(execution: Execution<T>, step: MaybeAsync<Step<T>>): Prom
     if (step.type === 'done') return step.value;
     if (step.type !== 'retry') return giveUp(execution, step);
 
-    const refusal = execution.reserve(step.delay);
+    const refusal = execution.shutdownStop() ?? execution.reserve(step.delay);
     if (refusal) return giveUp(execution, refusal);
     grantRetry(execution, step.delay);
     // Attempts with no delay between them would otherwise starve timers and I/O.
@@ -28,18 +28,18 @@ export function grantRetry<T>(execution: Execution<T>, delay: number): void {
   const { attempts: attempt, lastError: error, held, call, policy } = execution;
   execution.announce('onRetry', { attempt, error, delay }, held?.call);
   call.onRetry?.(attempt, error, delay);
-  // A wait that overruns `withMaxDuration` ends with this result, so there it must stay whole.
-  if (policy.maxDuration === Infinity) execution.releaseHeld();
+  // A wait that overruns `withMaxDuration` or meets a shutdown ends with this result, so it must stay whole.
+  if (policy.maxDuration === Infinity && !policy.shutdown) execution.releaseHeld();
 }
 
 /** Ends an execution that has failed. It gives the run whose error the caller gets, if any. */
 export function announceGiveUp<T>(execution: Execution<T>, end: GiveUp): Execution<T>['held'] {
   const { attempts, held } = execution;
-  const { reason: stopReason, error } = end;
+  const { reason: stopReason, stoppedBy, error } = end;
   const taken = error === execution.lastError;
   execution.endReservation(end);
   execution.releaseHeld(taken);
-  execution.announce('onGiveUp', { attempts, error, stopReason }, held?.call);
+  execution.announce('onGiveUp', { attempts, error, stopReason, stoppedBy }, held?.call);
   return taken ? held : undefined;
 }
 

@@ -25,6 +25,7 @@ export interface Refusal {
   readonly type: 'refused';
   readonly reason: StopReason;
   readonly error: unknown;
+  readonly stoppedBy?: undefined;
   /** Milliseconds until it is worth asking again. */
   readonly retryAfter: number;
 }

@@ -6,7 +6,7 @@ import type { Classifier } from '../errors/classifier';
 import type { Finder, Thrown } from '../errors/matcher';
 import type { Predicate } from '../maybe-async';
 import type { ErrorChannel } from '../observe/error-channel';
-import type { Observer, StopReason } from '../observe/events';
+import type { Observer, StoppedBy, StopReason } from '../observe/events';
 import type { Gates } from './admission';
 import type { Cutoff } from './cutoff';
 import type { HandlerFinder } from './handlers';
@@ -19,6 +19,8 @@ export interface CatchContext {
   readonly error: unknown;
   readonly attempts: number;
   readonly stopReason: StopReason;
+  /** What said no to a retry, if something did. */
+  readonly stoppedBy?: StoppedBy | undefined;
   /** The caller's, if there is one. */
   readonly signal: AbortSignal | undefined;
 }
@@ -55,6 +57,7 @@ export interface Policy extends Schedule {
   /** Set by whatever can cut an attempt short, so that other bundles leave the class out. */
   readonly Cutoff: typeof Cutoff | undefined;
   readonly unref: boolean;
+  readonly shutdown: AbortSignal | undefined;
 
   readonly atMostOnce: boolean;
   readonly classifiers: readonly Classifier[];
@@ -88,6 +91,7 @@ export const DEFAULT_POLICY: Policy = {
   maxHint: Infinity,
   Cutoff: undefined,
   unref: false,
+  shutdown: undefined,
   atMostOnce: false,
   classifiers: [],
   handlers: [],

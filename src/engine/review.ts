@@ -32,7 +32,7 @@ export class Review<T> {
     const veto =
       this.call.veto?.(failure, this.run) ??
       (execution.policy.atMostOnce && mayBeApplied ? 'unsafe-write' : undefined);
-    return veto && this.stoppedBy(veto);
+    return veto && this.ruledOutBy(veto);
   }
 
   /** Gives `true`, or the failure's handler, if it may be retried, and else a `Stop`. */
@@ -44,10 +44,10 @@ export class Review<T> {
   }
 
   private stopIfNo(ruling: Ruling | Stop): true | Handler | Stop {
-    return typeof ruling === 'string' ? this.stoppedBy(ruling) : ruling;
+    return typeof ruling === 'string' ? this.ruledOutBy(ruling) : ruling;
   }
 
-  private stoppedBy(objector: StoppedBy): Stop {
+  private ruledOutBy(objector: StoppedBy): Stop {
     return stop('not-retryable', this.execution.lastError, objector);
   }
 
@@ -56,7 +56,7 @@ export class Review<T> {
     return andThen(handler(this.execution, this.run.number, proposed), (answer) => {
       if (typeof answer === 'number') return this.execution.consult(() => next(answer));
       this.stoppedByHandler = !answer;
-      return answer ?? this.stoppedBy('handler');
+      return answer ?? this.ruledOutBy('handler');
     });
   }
 

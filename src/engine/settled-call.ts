@@ -1,6 +1,6 @@
 import type { Failure } from '../errors/failure';
 import { isPending, type MaybeAsync } from '../maybe-async';
-import type { StopReason } from '../observe/events';
+import type { StoppedBy, StopReason } from '../observe/events';
 import { Attempt } from './attempt';
 import type { Run } from './call';
 import { Execution } from './execution';
@@ -11,7 +11,13 @@ import type { GiveUp } from './outcome';
 /** How an execution ended, as `executeSettled` reports it. */
 export type Settled<T> = (
   | { readonly ok: true; readonly value: T }
-  | { readonly ok: false; readonly error: unknown; readonly stopReason: StopReason }
+  | {
+      readonly ok: false;
+      readonly error: unknown;
+      readonly stopReason: StopReason;
+      /** What said no to a retry, if something did. */
+      readonly stoppedBy?: StoppedBy | undefined;
+    }
 ) & {
   readonly attempts: number;
   /** Milliseconds from start to end. */
@@ -25,14 +31,14 @@ const ERRORS_KEPT = 100;
 /** A call that notes what `executeSettled` reports. */
 export class SettledCall<T> extends FunctionCall<T> {
   private readonly errors: unknown[] = [];
-  private stopReason: StopReason = 'fault';
+  private ending: GiveUp | undefined = undefined;
 
   onFailure({ error }: Failure): void {
     if (this.errors.push(error) > ERRORS_KEPT) this.errors.shift();
   }
 
   override giveUp(end: GiveUp, attempts: number, lastFailed: Run<T> | undefined): MaybeAsync<T> {
-    this.stopReason = end.reason;
+    this.ending = end;
     return super.giveUp(end, attempts, lastFailed);
   }
 
@@ -40,18 +46,21 @@ export class SettledCall<T> extends FunctionCall<T> {
     const { errors } = this;
     const execution = new Execution<T>(this, { startedAt: performance.now() });
     const resolved = (value: T): Settled<T> => {
-      return {
-        ok: true,
-        value,
-        attempts: execution.attempts,
-        elapsed: execution.elapsed(),
-        errors,
-      };
+      const { attempts } = execution;
+      return { ok: true, value, attempts, elapsed: execution.elapsed(), errors };
     };
     const rejected = (error: unknown): Settled<T> => {
       const { attempts } = execution;
-      const { stopReason } = this;
-      return { ok: false, error, stopReason, attempts, elapsed: execution.elapsed(), errors };
+      const { reason: stopReason = 'fault', stoppedBy } = this.ending ?? {};
+      return {
+        ok: false,
+        error,
+        stopReason,
+        stoppedBy,
+        attempts,
+        elapsed: execution.elapsed(),
+        errors,
+      };
     };
     return Promise.resolve(
       execution.policy.runner.run(new Attempt(execution), (attempt, floors) => {

@@ -54,7 +54,9 @@ function decide<T>(
   const { policy, lastError, state } = execution;
   if (floors.hint > policy.maxHint) return stop('out-of-time', lastError, 'hint');
   try {
-    const delay = spendRetry(policy, state, review.judgement.rule, review.failure.error);
+    const delay =
+      execution.call.freeDelay?.(lastError) ??
+      spendRetry(policy, state, review.judgement.rule, review.failure.error);
     if (delay === null) return stop('exhausted', lastError);
     if (ruling === true) return retryIn(execution, delay, floors);
     return review.ask(ruling, withFloor(delay, floors), (asked) =>

@@ -112,7 +112,7 @@ export class GateChain implements Gates {
     try {
       const request = requestOf(applicant, destination, this.keyed);
       refusal = outlookOf(this.gates, request, delay).refuse?.();
-      for (const gate of this.gates) {
+      for (const gate of destination.madeProgress ? [] : this.gates) {
         const answer: Permit | GiveUp = refusal ?? gate.reserve?.(request) ?? FREE_PASS;
         if (answer.type === 'permit') held = both(held, answer);
         else refusal = answer;

@@ -10,6 +10,7 @@ export type StopReason =
   | 'budget'
   | 'circuit-open'
   | 'throttled'
+  | 'shutdown'
   | 'fault';
 
 /** What said no to a retry. */
@@ -61,6 +62,8 @@ export interface GiveUpEvent extends ExecutionEvent {
   readonly attempts: number;
   readonly error: unknown;
   readonly stopReason: StopReason;
+  /** What said no to a retry, if something did. */
+  readonly stoppedBy?: StoppedBy | undefined;
 }
 
 /** A second copy of a slow attempt has started. */

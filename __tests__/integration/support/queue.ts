@@ -28,8 +28,8 @@ afterAll(async () => {
   await redis?.stop();
 });
 
-export function work(executor, processor, { key, ...options } = {}) {
-  const worker = new Worker(queue.name, retryingProcessor(executor, processor, { key }), {
+export function work(executor, processor, { key, cost, ...options } = {}) {
+  const worker = new Worker(queue.name, retryingProcessor(executor, processor, { key, cost }), {
     connection: redis.connection,
     ...options,
   });

@@ -23,6 +23,8 @@ function firstBurst(concurrency: number, rates: readonly Rate[]): number {
   return bursts.length ? Math.max(Math.min(...bursts), FIRST_BURST) : FIRST_BURST;
 }
 
+type Learned = readonly [LatencyLimit, RefusalLimit, QuotaLimit];
+
 /** All of a throttle's limits as one: those that it was given, and those that it learns. */
 export class Capacity implements Load, SlotOwner {
   running = 0;
@@ -32,7 +34,7 @@ export class Capacity implements Load, SlotOwner {
   private turns = 0;
   private readonly concurrencyCap = new ConcurrencyCap(this);
   private readonly rateCaps = new RateCaps();
-  private learned: Limit[] = [];
+  private learned: Learned | undefined = undefined;
   private limits: readonly Limit[] = [];
 
   constructor(
@@ -47,18 +49,19 @@ export class Capacity implements Load, SlotOwner {
     this.rates = ratesOf(settings);
     this.concurrencyCap.set(concurrency);
     this.rateCaps.set(this.rates);
-    if (!learn) this.learned = [];
-    else if (!this.learned.length) this.learned = this.freshLearners();
+    this.learned = learn ? (this.learned ?? this.freshLearners()) : undefined;
+    const [latency] = this.learned ?? [];
+    latency?.welcome(firstBurst(concurrency, this.rates));
     // A cap that was not given costs nothing.
     this.limits = [
       ...(concurrency < Infinity ? [this.concurrencyCap] : []),
       ...(this.rates.length ? [this.rateCaps] : []),
-      ...this.learned,
+      ...(this.learned ?? []),
     ];
   }
 
   forget(): void {
-    this.learned = [];
+    this.learned = undefined;
     this.configure(this.settings);
   }
 
@@ -132,12 +135,8 @@ export class Capacity implements Load, SlotOwner {
     return now - (this.blockage(now)?.stalledSince ?? now) > patience;
   }
 
-  private freshLearners(): Limit[] {
-    const burst = firstBurst(this.settings.concurrency, this.rates);
-    return [
-      new QuotaLimit(this),
-      new RefusalLimit(this),
-      new LatencyLimit(this, burst, () => this.settings.maxQueue > 0),
-    ];
+  private freshLearners(): Learned {
+    const canWait = (): boolean => this.settings.maxQueue > 0;
+    return [new LatencyLimit(this, canWait), new RefusalLimit(this), new QuotaLimit(this)];
   }
 }

@@ -1,4 +1,5 @@
 import { badInput, UsageError } from '../../check';
+import { reasonOf } from '../../engine/abort-watch';
 import type { Permit } from '../../engine/admission';
 import { Alarm } from '../../engine/alarm';
 import { type Refusal, refusal } from '../../engine/outcome';
@@ -47,14 +48,14 @@ export class Dispatcher implements Gate {
       return this.admit(request, now);
     }
 
+    const interrupted = refuseIfInterrupted(request);
+    if (interrupted) return interrupted;
     const hopeless = blockage && this.refuseIfHopeless(request, blockage, now);
     if (hopeless) return hopeless;
     if (line.size >= capacity.settings.maxQueue)
       return this.refuse(request, 'The queue is full', now);
     const patience = Math.min(this.patienceOf(request, now), request.maxWait);
-    const isInterrupted = request.signal?.aborted || request.shutdown?.aborted;
-    if (patience <= (blockage?.pausedFor ?? 0) || isInterrupted)
-      return this.refuse(request, TOO_LATE, now);
+    if (patience <= (blockage?.pausedFor ?? 0)) return this.refuse(request, TOO_LATE, now);
 
     const answer = line.join(request, now, patience);
     if (leads) this.dispatch();
@@ -118,11 +119,10 @@ export class Dispatcher implements Gate {
   private dismiss(waiter: Waiter): void {
     const { request } = waiter;
     const wasNext = waiter === this.line.next();
-    // The engine has its own word for an interruption, and an error for each of many calls is costly.
-    const answer = request.signal?.aborted
-      ? refusal('throttled', undefined, 0)
-      : this.refuse(request, TOO_LATE, performance.now());
-    this.line.answer(waiter, answer);
+    this.line.answer(
+      waiter,
+      refuseIfInterrupted(request) ?? this.refuse(request, TOO_LATE, performance.now()),
+    );
     if (!this.line.size) this.rest();
     // The next may cost less. A timer lets all who share a signal leave first.
     else if (wasNext) this.wakeAt(0, 0);
@@ -180,6 +180,18 @@ export class Dispatcher implements Gate {
   private refuse(request: GateRequest, why: string, now: number): Refusal {
     return refusalOf(why, this.expectedWait(request, now), request.lastError);
   }
+}
+
+function refuseIfInterrupted({
+  signal,
+  shutdown,
+  isRetry,
+  lastError,
+}: GateRequest): Refusal | undefined {
+  if (signal?.aborted) return refusal('aborted', reasonOf(signal), 0);
+  return shutdown?.aborted
+    ? refusal('shutdown', isRetry ? lastError : reasonOf(shutdown), 0)
+    : undefined;
 }
 
 function refusalOf(why: string, wait: number, cause: unknown): Refusal {

@@ -33,9 +33,10 @@ export interface Turn extends Demand {
 
 /**
  * What became of a turn. It is `'refused'` by any failure that is worth retrying, since any may be a
- * limit's, and `'accepted'` by any other answer. `'unclear'` says nothing of the service.
+ * limit's, and `'accepted'` by any other answer. It is `'partial'` if the service took only some of a
+ * batch. `'unclear'` says nothing of the service.
  */
-export type Result = 'accepted' | 'refused' | 'timed-out' | 'unclear' | 'unused';
+export type Result = 'accepted' | 'refused' | 'partial' | 'timed-out' | 'unclear' | 'unused';
 
 export interface Report {
   readonly turn: Turn;

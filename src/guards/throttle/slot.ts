@@ -3,7 +3,7 @@ import type { Cost } from '../../engine/call-options';
 import type { Outcome } from '../../engine/outcome';
 import type { Failure } from '../../errors/failure';
 import { andThen } from '../../maybe-async';
-import { evidenceOf } from '../evidence';
+import { type Evidence, evidenceOf } from '../evidence';
 import type { GateRequest } from '../gate';
 import type { Limit, Result, Turn } from './limit';
 
@@ -20,17 +20,16 @@ export interface SlotOwner {
 /** It is `undefined` where only the retry decision can tell. */
 function resultOf(outcome: Outcome<unknown>): Result | undefined {
   if (outcome.type !== 'failed') return outcome.type === 'done' ? 'accepted' : 'unclear';
-  const { kind, marked } = outcome;
+  const { kind, marked, origin } = outcome;
+  if (origin === 'poll') return kind === 'throttled' ? 'partial' : 'accepted';
   if (kind === 'timeout') return 'timed-out';
   return kind === 'throttled' || (kind === 'transient' && marked !== false) ? 'refused' : undefined;
 }
 
-const RESULTS = {
-  failure: 'refused',
-  outage: 'refused',
-  answer: 'accepted',
-  nothing: 'unclear',
-} as const;
+function resultFrom(evidence: Evidence): Result {
+  if (evidence === 'nothing') return 'unclear';
+  return evidence === 'answer' ? 'accepted' : 'refused';
+}
 
 /** One attempt's permit from a throttle. It takes a turn from each limit, and reports to each once. */
 export class Slot implements Permit, Turn {
@@ -78,7 +77,7 @@ export class Slot implements Permit, Turn {
   onVerdict(verdict: Verdict): void {
     if (!this.receipts) return;
     void andThen(evidenceOf(verdict), (evidence) => {
-      this.report(RESULTS[evidence], verdict.failure, undefined);
+      this.report(resultFrom(evidence), verdict.failure, undefined);
       this.owner.onRoom();
     });
   }

@@ -2,7 +2,7 @@ import type { Permit } from '../../engine/admission';
 import { Alarm } from '../../engine/alarm';
 import type { Refusal } from '../../engine/outcome';
 import { Heap, type Ranked } from '../../heap';
-import { type Place, Queue } from '../../queue';
+import { OpenEndedQueue, type Place, Queue } from '../../queue';
 import type { GateRequest } from '../gate';
 import type { Preference } from './limit';
 
@@ -25,7 +25,7 @@ interface Entry extends Waiter {
 class Lane implements Ranked {
   heapIndex = 0;
   readonly retries = new Queue<Entry>();
-  readonly firstAttempts = new Queue<Entry>();
+  readonly firstAttempts = new OpenEndedQueue<Entry>();
 
   constructor(readonly rank: number) {}
 

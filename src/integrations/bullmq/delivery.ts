@@ -44,6 +44,9 @@ export class Delivery<T> {
       grantRetry(this.execution, step.delay);
       return retryLater(job, token, step.delay, this.stateToStore(), this.execution.lastError);
     }
+    // A worker that is still open would fetch the job again at once.
+    if (step.reason === 'shutdown')
+      return postpone(job, token, isStopping(workerOf(job)) ? 0 : SHORTEST_POSTPONEMENT);
     if (step.type === 'refused') {
       if (isControlFlow(step.error)) throw step.error;
       return postpone(job, token, this.postponementFor(step));
@@ -86,14 +89,15 @@ export class Delivery<T> {
     for (;;) {
       const step = await this.step();
       if (control.isResting && isRecovered()) control.resume();
-      if (step.type !== 'refused' || isControlFlow(step.error)) return step;
+      if (step.type !== 'refused' || step.reason === 'shutdown' || isControlFlow(step.error))
+        return step;
 
       if (isShut()) {
         const waited = await control.restWhile(isShut, this.call.signal);
         // A worker heeds a new concurrency only as a job ends, so this one must end at once.
         const recovered = isRecovered();
         if (recovered) control.resume();
-        if (!waited || recovered) return HAND_BACK;
+        if (!waited || recovered) return this.execution.shutdownStop() ?? HAND_BACK;
       } else if (
         step.reason !== 'budget' ||
         !(await control.awaitRefund(giveUpAt - performance.now()))
@@ -106,7 +110,6 @@ export class Delivery<T> {
   /** Spread, so that postponed jobs do not all ask again at once. */
   private postponementFor({ reason, retryAfter }: Refusal): number {
     const { job, policy } = this.call;
-    if (reason === 'throttled' && isStopping(workerOf(job))) return 0;
     if (reason === 'budget') return retryAfter * (0.1 + 0.9 * policy.random());
     // A long backlog behind one throttle comes back less often the more often it was turned away.
     const turns = reason === 'throttled' ? Math.min(job.attemptsStarted - job.attemptsMade, 60) : 0;

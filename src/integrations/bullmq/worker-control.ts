@@ -61,16 +61,20 @@ export class WorkerControl {
     return { ...request, maxWait, shutdown: this.recall };
   }
 
-  /** Aborts when the worker is closed or paused, which would wait for any job that is held. */
+  /** Closing or pausing a worker waits for any job that it holds, and so does a shutdown. */
+  private get isLeaving(): boolean {
+    return isStopping(this.worker) || !!this.policy.shutdown?.aborted;
+  }
+
+  /** Aborts once it is leaving. */
   private get recall(): AbortSignal {
-    if (this.recaller.signal.aborted && !isStopping(this.worker))
-      this.recaller = new AbortController();
+    if (this.recaller.signal.aborted && !this.isLeaving) this.recaller = new AbortController();
     return this.recaller.signal;
   }
 
   async during<T>(delivery: () => Promise<T>): Promise<T> {
     if (!this.deliveries++) {
-      this.watch = setInterval(() => isStopping(this.worker) && this.recaller.abort(), LOOK_EVERY);
+      this.watch = setInterval(() => this.isLeaving && this.recaller.abort(), LOOK_EVERY);
     }
     try {
       return await delivery();
@@ -86,8 +90,8 @@ export class WorkerControl {
     this.worker.concurrency = 1;
     this.hasWaitingJob = true;
     try {
-      while (isShut() && !isStopping(this.worker) && !signal?.aborted) await nextLook();
-      return !isStopping(this.worker);
+      while (isShut() && !this.isLeaving && !signal?.aborted) await nextLook();
+      return !this.isLeaving;
     } finally {
       this.hasWaitingJob = false;
     }

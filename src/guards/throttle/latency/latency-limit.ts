@@ -29,6 +29,7 @@ const SLOW_RUN = 4;
  * never. Once even the quickest answers are slow, it keeps to the load that gives half the timeout.
  */
 export class LatencyLimit implements Limit<void> {
+  private limit = 1;
   private readonly gauge = new LatencyGauge();
   private experiment = new Experiment();
   /** When the limit may next grow by one, and when it began to grow. */
@@ -47,10 +48,14 @@ export class LatencyLimit implements Limit<void> {
 
   constructor(
     private readonly load: Load,
-    private limit: number,
     /** A call that cannot wait cannot be ramped up, so only trouble holds it back. */
     private readonly canWait: () => boolean,
   ) {}
+
+  /** So many may start at once, unless the service shows trouble. */
+  welcome(burst: number): void {
+    if (performance.now() >= this.troubledUntil) this.limit = Math.max(this.limit, burst);
+  }
 
   waitFor(_demand: unknown, now: number): number {
     const excess = this.load.awaited + 1 - this.limit;
@@ -71,7 +76,8 @@ export class LatencyLimit implements Limit<void> {
 
   hear({ turn, result, outcome }: Report): void {
     const { gauge } = this;
-    if (result === 'accepted' || result === 'refused') this.stall = undefined;
+    if (result !== 'unclear' && result !== 'unused' && result !== 'timed-out')
+      this.stall = undefined;
     if (result === 'timed-out' && outcome.type === 'failed') {
       const now = performance.now();
       const stalledSince = this.blockage(now)?.stalledSince ?? now;

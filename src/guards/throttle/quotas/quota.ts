@@ -88,7 +88,9 @@ export class Quota {
   }
 
   private get price(): number {
-    return this.reckoned ? Math.max(this.used / this.reckoned, 0) : 1;
+    const ratio = this.reckoned ? Math.max(this.used / this.reckoned, 0) : 1;
+    // Requests that overtake each other make this much of a difference, though each cost is right.
+    return Math.abs(ratio - 1) < 0.25 ? 1 : ratio;
   }
 
   private chargeFor(cost: Cost | undefined, spending: Spending): number {
@@ -98,8 +100,9 @@ export class Quota {
   /** A cost that is given is trusted for a start. Without one, what is missing may be this call's doing. */
   private guessPrice({ cost }: Turn, spending: Spending, missing: number): void {
     const given = amountOf(cost, this.unit);
-    this.reckoned = given ?? spending.meanOf(this.unit);
-    this.used = given ?? Math.min(missing, this.limit / 20);
+    const trusted = given && (given * MEMORY) / 2;
+    this.reckoned = trusted ?? spending.meanOf(this.unit);
+    this.used = trusted ?? Math.min(missing, this.limit / 20);
   }
 
   private learnFrom(reading: Reading, sent: Spending): void {

@@ -21,7 +21,7 @@ export class Spending {
     if (!cost) return new Spending(this.turns + sign, this.given);
     const given = new Map(this.given);
     for (const [unit, amount] of Object.entries(cost)) {
-      if (amount === undefined || (given.size >= MOST_UNITS && !given.has(unit))) continue;
+      if (typeof amount !== 'number' || (given.size >= MOST_UNITS && !given.has(unit))) continue;
       const { total = 0, turns = 0 } = given.get(unit) ?? {};
       given.set(unit, { total: total + sign * amount, turns: turns + sign });
     }

@@ -5,17 +5,21 @@ import type { Need, Reading, Supply } from './supply';
 /** A longer window loses too little by a late start to be worth a refusal. */
 const SHORT_WINDOW = 10_000;
 
+/** After so many refusals in a row, windows are taken not to begin with our first call. */
+const SCOUTS_TO_LOSE = 2;
+
 /** A reset is rounded up to a second, and a date down. */
 const MOST_ROUNDING = 2000;
 
 /** What the answers to one window's turns have said. */
 interface Heard {
-  /** When the answer that `left` rests on arrived. */
-  at: number;
+  /** The lowest figure, and when it arrived. */
   lowest: number;
+  at: number;
   /** When it is likely to be renewed, if it began with our first call. */
   readonly likelyEnd: number;
   readonly resetError: number;
+  hasScouted: boolean;
 }
 
 export class Window implements Supply {
@@ -30,18 +34,17 @@ export class Window implements Supply {
   private firstTurn = 0;
   /** Unset while a renewal is only presumed. */
   private heard: Heard | undefined = undefined;
-  /** The one turn that may go at the likely end, and how many more such turns may be refused. */
+  /** The one turn that has gone at the likely end, until it is answered. */
   private scout: number | undefined = undefined;
-  private scoutsToLose = 2;
+  private scoutsToLose = SCOUTS_TO_LOSE;
 
   levelAt(now: number): number {
     return now < this.end ? this.left : this.renewal;
   }
 
   waitFor({ amount }: Need, now: number): number {
-    // The price is learned, so the last call must not be lost to a rounding.
-    if (this.left > amount / 2) return 0;
-    const mayScout = this.scoutsToLose && this.scout === undefined && this.length <= SHORT_WINDOW;
+    if (this.hasRoomFor(amount)) return 0;
+    const mayScout = this.scoutsToLose && !this.heard?.hasScouted && this.length <= SHORT_WINDOW;
     const likelyEnd = (mayScout && this.heard?.likelyEnd) || Infinity;
     return Math.max(Math.min(likelyEnd, this.end) - now, 0);
   }
@@ -58,11 +61,14 @@ export class Window implements Supply {
 
   spend(amount: number, { number, takenAt }: Turn): void {
     if (takenAt >= this.end) {
-      this.open(number);
-      this.left = this.renewal;
+      // A scout that has not been refused by now was the first of the new window.
+      const { scout } = this;
+      this.open(scout ?? number);
+      this.left = this.renewal - (scout ? amount : 0);
       this.end = takenAt + this.length;
-    } else if (amount > this.left && this.mayHaveEnded(takenAt)) {
-      this.scout ??= number;
+    } else if (this.heard && !this.hasRoomFor(amount) && takenAt >= this.heard.likelyEnd) {
+      this.heard.hasScouted = true;
+      this.scout = number;
     }
     this.left -= amount;
   }
@@ -76,19 +82,17 @@ export class Window implements Supply {
 
   read(reading: Reading, spentSince: number): void {
     const { turn, heardAt, refused, remaining, reset, window } = reading;
-    if (turn.number === this.scout) this.scoutsToLose = refused ? this.scoutsToLose - 1 : 2;
+    if (turn.number === this.scout) this.hearScout(refused);
     if (turn.number < this.firstTurn || reset === undefined) return;
 
     // Requests overtake each other, so a higher figure is news only from one sent after the last was heard.
     const isLater = turn.takenAt >= (this.heard?.at ?? -Infinity);
     if (isLater && remaining > (this.heard?.lowest ?? Infinity) && this.mayHaveEnded(heardAt))
       this.open(turn.number);
+    const left = remaining - spentSince;
+    this.left = this.heard ? Math.min(this.left, left) : left;
     const heard = (this.heard ??= this.readFirst(reading, reset));
-    if (isLater || remaining - spentSince < this.left) {
-      this.left = remaining - spentSince;
-      heard.at = heardAt;
-    }
-    heard.lowest = isLater ? remaining : Math.min(heard.lowest, remaining);
+    if (remaining < heard.lowest) [heard.lowest, heard.at] = [remaining, heardAt];
     this.length = Math.max(this.length, window ?? reset);
     // Resets are rounded up, so the earliest that any answer gives is the nearest.
     this.end = Math.min(this.end, heardAt + reset);
@@ -96,6 +100,16 @@ export class Window implements Supply {
 
   settle(): void {
     this.left = Math.max(this.left, this.heard?.lowest ?? -Infinity);
+  }
+
+  private hearScout(refused: boolean): void {
+    this.scoutsToLose = refused ? this.scoutsToLose - 1 : SCOUTS_TO_LOSE;
+    this.scout = undefined;
+  }
+
+  /** The price is learned, so the last call must not be lost to a rounding. */
+  private hasRoomFor(amount: number): boolean {
+    return this.left > amount / 2;
   }
 
   private mayHaveEnded(time: number): boolean {
@@ -123,6 +137,7 @@ export class Window implements Supply {
       lowest: remaining,
       likelyEnd: arrivedAt + reset - resetError,
       resetError,
+      hasScouted: false,
     };
   }
 }

@@ -56,12 +56,14 @@ export class RefusalLimit implements Limit<number> {
 
   hear({ turn, result, outcome }: Report, place: number): boolean {
     const { closure, stretch } = this;
-    if (result === 'refused') {
+    const isProbe = turn === closure?.probe;
+    if (result === 'refused' || (result === 'partial' && !isProbe)) {
+      if (result === 'refused' && !isProbe && stretch.has(turn)) stretch.discount(turn);
       const suspected = this.hearRefusal(turn, place, outcome as Failure);
       return !!this.cut || (suspected && stretch.accepted > 0);
     }
-    if (turn === closure?.probe) {
-      if (result === 'accepted') this.reopen(closure);
+    if (isProbe) {
+      if (result === 'accepted' || result === 'partial') this.reopen(closure);
       else closure.withdraw(turn);
     } else if (result === 'unused' && stretch.has(turn)) {
       stretch.discount(turn);
@@ -92,13 +94,10 @@ export class RefusalLimit implements Limit<number> {
     const { closure, stretch, cut } = this;
     const { number, takenAt, awaited } = turn;
     const refusal: Refused = { place, number, takenAt, awaited, heardAt: performance.now(), hint };
-    if (turn === closure?.probe) {
-      closure.refuse(refusal, error);
-    } else if (stretch.has(turn)) {
-      stretch.discount(turn);
-      if (place !== NO_EVIDENCE) stretch.log.addRefusal(refusal);
-    }
-    if (closure || place === NO_EVIDENCE || !stretch.has(turn)) return !!closure;
+    const isEvidence = place !== NO_EVIDENCE && stretch.has(turn);
+    if (turn === closure?.probe) closure.refuse(refusal, error);
+    else if (isEvidence) stretch.log.addRefusal(refusal);
+    if (closure || !isEvidence) return !!closure;
 
     const run = stretch.log.strongestRun();
     // A plan that held without one refusal, until more was tried, has confirmed the limit.

@@ -1,0 +1,73 @@
+import { badInput, checkCount, checkFunction, checkOptions } from '../check';
+import type { AttemptContext } from '../engine/attempt-context';
+import { checkCallOptions, type Cost, type SignalOption } from '../engine/call-options';
+import { anyPolicyOf } from '../engine/policy';
+import type { Executor } from '../executor';
+import { gatesOf } from '../guards/gate-chain';
+import { Batch } from './batch';
+import type { ItemEnd } from './item-call';
+import { Source } from './source';
+import { BatchWindow } from './batch-window';
+
+/** The options of `retryEach`. */
+export interface EachOptions<Item> extends SignalOption {
+  /**
+   * How many items may be begun and not yet handed over, so a slow reader slows the source.
+   * Default 10, or with a throttle as many as keep it busy, up to 10,000.
+   */
+  readonly concurrency?: number | undefined;
+  /** Hands items over in the source's order. Default `false`, which is as they end. */
+  readonly ordered?: boolean | undefined;
+  /** Names the service, host or tenant that an item is for. */
+  readonly key?: ((item: Item) => string) | undefined;
+  /** What each attempt at an item spends of a throttle's limits. */
+  readonly cost?: ((item: Item) => Cost | undefined) | undefined;
+  /** What listeners get with an item's events. Default: the item. */
+  readonly meta?: ((item: Item) => unknown) | undefined;
+}
+
+const PLACE = 'retryEach: options';
+
+/**
+ * Runs `fn` for each item of a source of any size, and gives what `executeSettled` would for each,
+ * with `item` and `index`. One item's failure never ends it.
+ *
+ * @example
+ * for await (const end of retryEach(executor, rows, (row, { signal }) => ask(row, signal))) {
+ *   if (end.ok) save(end.item, end.value);
+ * }
+ */
+export function retryEach<Item, T, Fallback = never>(
+  executor: Executor<Fallback>,
+  items: Iterable<Item> | AsyncIterable<Item>,
+  fn: (item: Item, context: AttemptContext) => T,
+  options: EachOptions<Item> = {},
+): AsyncIterableIterator<ItemEnd<Item, Awaited<T> | Fallback>> {
+  const policy = anyPolicyOf('retryEach: executor', executor);
+  checkFunction('retryEach', fn);
+  checkOptions(PLACE, options, ['concurrency', 'ordered', 'signal', 'key', 'cost', 'meta']);
+  const { concurrency, ordered = false, signal, key, cost, meta } = options;
+  if (concurrency !== undefined) checkCount(`${PLACE}.concurrency`, concurrency, 1);
+  if (typeof ordered !== 'boolean') badInput(`${PLACE}.ordered`, 'true or false', ordered);
+  checkCallOptions(PLACE, { signal });
+  if (key !== undefined || gatesOf(policy).some(({ keyed }) => keyed))
+    checkFunction(`${PLACE}.key`, key);
+  if (cost !== undefined) checkFunction(`${PLACE}.cost`, cost);
+  if (meta !== undefined) checkFunction(`${PLACE}.meta`, meta);
+
+  return new Batch(new Source(items), new BatchWindow(concurrency, gatesOf(policy, 'Throttle')), {
+    policy,
+    fn: fn as (item: Item, context: AttemptContext) => Awaited<T> | Fallback,
+    ordered,
+    signal: signal ?? undefined,
+    optionsFor: (item) =>
+      key || cost
+        ? checkCallOptions(PLACE, {
+            signal,
+            key: key?.(item),
+            cost: cost?.(item),
+            meta: meta ? meta(item) : item,
+          })
+        : { signal, meta: meta ? meta(item) : item },
+  });
+}
