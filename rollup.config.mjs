@@ -11,6 +11,7 @@ const input = {
   workflow: 'src/workflow/index.ts',
   otel: 'src/integrations/otel.ts',
   bullmq: 'src/integrations/bullmq/index.ts',
+  redis: 'src/integrations/redis/index.ts',
   axios: 'src/integrations/axios/index.ts',
 };
 

@@ -13,6 +13,7 @@ import {
   reportSoak,
   reportWaiting,
 } from './scale.mjs';
+import { reportStore } from './store.mjs';
 import { workloads } from './workloads/index.mjs';
 
 const reports = {
@@ -26,7 +27,12 @@ const reports = {
   soak: reportSoak,
   size: reportBundleSize,
 };
-const optIn = { real: reportRealLimiters, sockets: reportOutcomesOnSockets, bullmq: reportBullmq };
+const optIn = {
+  real: reportRealLimiters,
+  store: reportStore,
+  sockets: reportOutcomesOnSockets,
+  bullmq: reportBullmq,
+};
 
 const usual = [...workloads.map(({ id }) => id), ...Object.keys(reports)];
 const known = [...usual, ...Object.keys(optIn)];

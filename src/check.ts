@@ -8,6 +8,12 @@ export function show(value: unknown): string {
   }
 }
 
+/** For a value that may be a client, or a URL, with a password in it. */
+export function withoutSecrets(value: unknown): unknown {
+  if (typeof value === 'string') return 'a string';
+  return Object(value) === value ? 'an object' : value;
+}
+
 /** A mistake in a call that only a guard can notice. It is thrown from the call, and is no fault. */
 export class UsageError extends TypeError {}
 

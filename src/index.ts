@@ -56,6 +56,7 @@ export { Hedge, type HedgeOptions } from './guards/hedge';
 export { type PerKey, perKey, type PerKeyOptions } from './guards/per-key';
 export type { QuotaSnapshot } from './guards/throttle/limit';
 export type { RateLimit, ThrottleOptions } from './guards/throttle/settings';
+export type { ThrottleStore } from './guards/throttle/store';
 export { Throttle, type ThrottleSnapshot } from './guards/throttle/throttle';
 export { RetryBudget, type RetryBudgetOptions } from './guards/retry-budget';
 

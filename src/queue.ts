@@ -40,9 +40,21 @@ export class Queue<T> {
   }
 }
 
-/** A queue that also shows its newest value. */
-export class OpenEndedQueue<T> extends Queue<T> {
+/** A queue that shows more than its first value. */
+export class OpenQueue<T> extends Queue<T> {
   get last(): T | undefined {
     return this.ends.previous.value;
+  }
+
+  /** Up to `count` values, from the first. */
+  head(count: number): T[] {
+    const values = [];
+    for (
+      let place = this.ends.next;
+      place !== this.ends && values.length < count;
+      place = place.next
+    )
+      values.push(place.value);
+    return values;
   }
 }

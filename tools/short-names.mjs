@@ -4,7 +4,7 @@
 import { transformSync } from 'esbuild';
 
 const INTERNAL = `
-  abandon abortStop acceptance accepts addTo admit alarm announce ask atMostOnce awaitAnswer begin
+  abandon abortStop acceptance accepts addTo admit alarm announce ask atMostOnce awaitAnswer beganAt begin
   byPolicy byStatus callBeforeRetry callersSignal carriedOver catches channel checkMovable
   classification classifiers closeAfter collected comparators conclude consult controller
   controllers copy Cutoff cutoff deadlineError dismiss drain eachError ending endReservation ends
@@ -16,7 +16,7 @@ const INTERNAL = `
   passesFilters policy prepare present previous priority publish race readBody receive receiveThrown release
   releaseHeld remove reserve reserved responseOf retriesOverride retryWindow review ring rule ruledOut ruledOutBy
   rules ruling runner scope send sendable sendAgain sent settings settle shape shutdownStop sleep
-  spare start statusCodes statusOf stopIfNo stoppedByHandler thrown timer unlink verdict veto wake
+  source spare start statusCodes statusOf stopIfNo stoppedByHandler thrown timer unlink verdict veto wake
   wasDirect work
 `
   .trim()

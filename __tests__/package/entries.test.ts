@@ -43,6 +43,7 @@ const NAMES = {
   'retry-executor/axios': ['attachRetry', 'createRetryableAxiosInstance'],
   'retry-executor/workflow': ['Workflow', 'WorkflowError', 'WorkflowFailedError'],
   'retry-executor/otel': ['otelObserver'],
+  'retry-executor/redis': ['redisStore'],
   'retry-executor/bullmq': ['retryingProcessor'],
 };
 

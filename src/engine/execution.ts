@@ -23,7 +23,7 @@ export interface Held<T> extends Run<T> {
 /** How far an execution had got before this object was made. */
 export interface History {
   /** By `performance.now()`. */
-  readonly startedAt?: number | undefined;
+  readonly beganAt?: number | undefined;
   readonly attempts?: number;
   readonly lastError?: unknown;
   readonly state?: RetryState;
@@ -36,7 +36,7 @@ export class Execution<T> implements Applicant {
   readonly policy: Policy;
   readonly signal: AbortSignal | undefined;
   /** By `performance.now()`. A clock read costs as much as a whole success, so it may be unset. */
-  readonly startedAt: number | undefined;
+  readonly beganAt: number | undefined;
   attempts: number;
   lastError: unknown;
   held: Held<T> | undefined = undefined;
@@ -51,7 +51,7 @@ export class Execution<T> implements Applicant {
   ) {
     this.policy = call.policy;
     this.signal = call.signal;
-    this.startedAt = history?.startedAt ?? (isTimed(this.policy) ? performance.now() : undefined);
+    this.beganAt = history?.beganAt ?? (isTimed(this.policy) ? performance.now() : undefined);
     this.attempts = history?.attempts ?? 0;
     this.lastError = history?.lastError;
     this.knownState = history?.state;
@@ -67,7 +67,7 @@ export class Execution<T> implements Applicant {
   }
 
   elapsed(): number {
-    return this.startedAt === undefined ? 0 : Math.round(performance.now() - this.startedAt);
+    return this.beganAt === undefined ? 0 : Math.round(performance.now() - this.beganAt);
   }
 
   /** Milliseconds until the deadline. */

@@ -44,7 +44,7 @@ export class Judgement {
   /** Goes by markers, the call's own test, `handlers`, classifiers, rules and filters, in that order. */
   ruling(handlers = this.policy.handlers): MaybeAsync<Ruling> {
     const { failure, call } = this;
-    if (failure.origin === 'poll') return true;
+    if (failure.source === 'poll') return true;
     if (failure.marked !== undefined) return failure.marked || 'marker';
     if (!call.accepts) return this.byPolicy(handlers, failure.ruledOut);
     return andThen(

@@ -57,8 +57,8 @@ export function carryOn<T>(attempt: Attempt<T>, floors?: Floors): MaybeAsync<T> 
 }
 
 /** Stands for a first attempt that ran before there was an execution. */
-export function firstAttemptOf<T>(call: Call<T>, startedAt?: number): Attempt<T> {
-  return new Attempt(new Execution(call, { attempts: 1, startedAt }), call, 1);
+export function firstAttemptOf<T>(call: Call<T>, beganAt?: number): Attempt<T> {
+  return new Attempt(new Execution(call, { attempts: 1, beganAt }), call, 1);
 }
 
 /** Runs a call. Where nothing watches or limits it, the execution is made only if it fails. */

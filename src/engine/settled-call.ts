@@ -44,7 +44,7 @@ export class SettledCall<T> extends FunctionCall<T> {
 
   settle(): Promise<Settled<T>> {
     const { errors } = this;
-    const execution = new Execution<T>(this, { startedAt: performance.now() });
+    const execution = new Execution<T>(this, { beganAt: performance.now() });
     const resolved = (value: T): Settled<T> => {
       const { attempts } = execution;
       return { ok: true, value, attempts, elapsed: execution.elapsed(), errors };

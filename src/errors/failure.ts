@@ -4,7 +4,7 @@ import { causeOf, causesOf, field, linksOf, nameOf } from './links';
 import { isMarker, markOf } from './markers';
 
 /** What made an attempt a failure: its own error, a result to poll again, or a time limit. */
-export type Origin = 'error' | 'poll' | 'timeout' | 'deadline';
+export type FailureSource = 'error' | 'poll' | 'timeout' | 'deadline';
 
 /** The least that the next delay may be. */
 export interface Floors {
@@ -39,7 +39,7 @@ export class Failure implements Floors {
   constructor(
     thrown: unknown,
     classifiers: readonly Classifier[] = [],
-    readonly origin: Origin = 'error',
+    readonly source: FailureSource = 'error',
   ) {
     let error = thrown;
     this.marked = markOf(thrown);

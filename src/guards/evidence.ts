@@ -29,9 +29,9 @@ function wouldRetry(verdict: Verdict): MaybeAsync<boolean> {
 /** What a failure means to a breaker or a throttle. */
 export function evidenceOf(verdict: Verdict): MaybeAsync<Evidence> {
   const { failure, aborted, stoppedByHandler, diagnosis } = verdict;
-  const { kind, marked, origin, classification } = failure;
+  const { kind, marked, source, classification } = failure;
   if (aborted || (marked === undefined && !isOrdinary(kind))) return 'nothing';
-  if (origin === 'poll' || stoppedByHandler || kind === 'conflict') return 'answer';
+  if (source === 'poll' || stoppedByHandler || kind === 'conflict') return 'answer';
   if (diagnosis) return diagnosis === 'limit' ? 'nothing' : 'outage';
   if (classification.serviceFailing) return 'failure';
   if (kind === 'permanent' && !marked) return unretried(failure);

@@ -76,8 +76,8 @@ class WrappedCall<T> extends HttpCall<T> {
     return typeof statusCode === 'number' && 'trailers' in value ? statusCode : undefined;
   }
 
-  veto({ origin }: Failure, run: Run<T>): StoppedBy | undefined {
-    this.unheard = origin === 'timeout';
+  veto({ source }: Failure, run: Run<T>): StoppedBy | undefined {
+    this.unheard = source === 'timeout';
     this.spent ||= oneShotBodiesIn(run).length > 0;
     return this.spent ? 'spent-body' : undefined;
   }

@@ -146,12 +146,12 @@ export class Cursor<T> implements Call<Read<T>> {
   /** A quiet cut resets the count, but not the clock: the wait for an item goes on. */
   private async throughQuietCuts(
     reading: MaybeAsync<Read<T>>,
-    { startedAt }: Execution<Read<T>>,
+    { beganAt }: Execution<Read<T>>,
   ): Promise<IteratorResult<T>> {
     try {
       let read = await reading;
       while (read instanceof QuietCut) {
-        const attempt = firstAttemptOf<Read<T>>(this, startedAt);
+        const attempt = firstAttemptOf<Read<T>>(this, beganAt);
         read = await carryOn(attempt.receiveThrown(read.thrown));
       }
       return read;

@@ -1,6 +1,11 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 
 export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -26,16 +31,54 @@ export function untilPrinted(server, text, debianPackage) {
   });
 }
 
-/** Starts a Redis of our own on a free loopback port. It writes nothing to disk. */
-export async function startRedis() {
-  const port = await freePort();
-  const server = spawn('redis-server', ['--bind', '127.0.0.1', '--port', port, '--save', '']);
+/** Starts a Redis of our own on a loopback port. It writes nothing to disk, unless `flags` say so. */
+export async function startRedis(port, flags = []) {
+  port ??= await freePort();
+  const server = spawn('redis-server', [
+    '--bind',
+    '127.0.0.1',
+    '--port',
+    port,
+    '--save',
+    '',
+    ...flags,
+  ]);
+  const exited = new Promise((resolve) => server.on('exit', resolve));
   await untilPrinted(server, 'Ready to accept', 'redis-server');
   return {
     connection: { host: '127.0.0.1', port },
+    signal: (signal) => server.kill(signal),
     async stop() {
-      server.kill();
-      await once(server, 'exit');
+      server.kill('SIGKILL');
+      await exited;
+    },
+  };
+}
+
+/** Starts a cluster of three nodes. */
+export async function startCluster() {
+  const [folder, nodes] = [mkdtempSync(join(tmpdir(), 'redis-cluster-')), []];
+  for (const name of 'abc') {
+    const flags = ['--cluster-enabled', 'yes', '--cluster-config-file', join(folder, name)];
+    nodes.push(await startRedis(undefined, [...flags, '--cluster-port', await freePort()]));
+  }
+  const connections = nodes.map(({ connection }) => connection);
+  const cli = (...args) => promisify(execFile)('redis-cli', args);
+  await cli(
+    '--cluster',
+    'create',
+    ...connections.map(({ host, port }) => `${host}:${port}`),
+    '--cluster-yes',
+  );
+  for (const { port } of connections) {
+    while (!(await cli('-p', port, 'cluster', 'info')).stdout.includes('cluster_state:ok'))
+      await sleep(100);
+  }
+  return {
+    connections,
+    async stop() {
+      await Promise.all(nodes.map((node) => node.stop()));
+      rmSync(folder, { recursive: true });
     },
   };
 }

@@ -3,12 +3,22 @@ import type { Failure } from '../../errors/failure';
 import type { GateRequest } from '../gate';
 import { ConcurrencyCap } from './concurrency-cap';
 import { LatencyLimit } from './latency/latency-limit';
-import type { Blockage, Demand, Figures, Limit, Load, Preference } from './limit';
+import {
+  type Blockage,
+  type Demand,
+  type Figures,
+  type Limit,
+  type Load,
+  type Preference,
+  type Rate,
+  TIMER_SLACK,
+} from './limit';
 import { QuotaLimit } from './quotas/quota-limit';
 import { RateCaps } from './rate-caps';
 import { RefusalLimit } from './refusals/refusal-limit';
-import { type Rate, ratesOf, type Settings } from './settings';
+import { ratesOf, type Settings } from './settings';
 import { Slot, type SlotOwner } from './slot';
+import type { SharedLimit, StoreHost } from './store';
 
 /** Where a first burst starts from, as TCP's initial window does. */
 const FIRST_BURST = 10;
@@ -23,10 +33,30 @@ function firstBurst(concurrency: number, rates: readonly Rate[]): number {
   return bursts.length ? Math.max(Math.min(...bursts), FIRST_BURST) : FIRST_BURST;
 }
 
-type Learned = readonly [LatencyLimit, RefusalLimit, QuotaLimit];
+/** What a store needs to know of the attempts that wait. */
+interface Line {
+  readonly size: number;
+  next(preference: Preference | undefined): { readonly request: Demand } | undefined;
+  peek(count: number): Demand[];
+}
+
+/** The most turns that a store is asked for at once. */
+const LARGEST_QUESTION = 500;
+
+interface Learned {
+  readonly latency: LatencyLimit;
+  readonly refusals: RefusalLimit;
+  readonly quotas: QuotaLimit;
+}
+
+function longestWait(limits: readonly Limit[], demand: Demand, now: number): number {
+  let wait = 0;
+  for (const limit of limits) wait = Math.max(wait, limit.waitFor(demand, now));
+  return wait;
+}
 
 /** All of a throttle's limits as one: those that it was given, and those that it learns. */
-export class Capacity implements Load, SlotOwner {
+export class Capacity implements Load, SlotOwner, StoreHost {
   running = 0;
   awaited = 0;
   settings!: Settings;
@@ -35,41 +65,77 @@ export class Capacity implements Load, SlotOwner {
   private readonly concurrencyCap = new ConcurrencyCap(this);
   private readonly rateCaps = new RateCaps();
   private learned: Learned | undefined = undefined;
+  shared: SharedLimit | undefined = undefined;
+  /** All but the shared one, and all. */
+  private own: readonly Limit[] = [];
   private limits: readonly Limit[] = [];
 
   constructor(
     settings: Settings,
+    private readonly line: Line,
     readonly onRoom: () => void,
   ) {
     this.configure(settings);
   }
 
   configure(settings: Settings): void {
-    const { concurrency, learn } = (this.settings = settings);
+    const { concurrency, learn, store } = settings;
+    if (store !== this.settings?.store) this.shared = store?.limitFor(this);
+    this.settings = settings;
     this.rates = ratesOf(settings);
     this.concurrencyCap.set(concurrency);
     this.rateCaps.set(this.rates);
     this.learned = learn ? (this.learned ?? this.freshLearners()) : undefined;
-    const [latency] = this.learned ?? [];
-    latency?.welcome(firstBurst(concurrency, this.rates));
+    this.learned?.latency.welcome(firstBurst(concurrency, this.rates));
     // A cap that was not given costs nothing.
-    this.limits = [
+    this.own = [
       ...(concurrency < Infinity ? [this.concurrencyCap] : []),
       ...(this.rates.length ? [this.rateCaps] : []),
-      ...(this.learned ?? []),
+      ...(Object.values(this.learned ?? {}) as Limit[]),
     ];
+    this.limits = this.shared ? [...this.own, this.shared] : this.own;
   }
 
   forget(): void {
     this.learned = undefined;
+    this.shared?.forget();
     this.configure(this.settings);
   }
 
   /** How long until an attempt may start, unless one ends first. `Infinity` means that one must. */
   waitFor(demand: Demand, now: number): number {
-    let wait = 0;
-    for (const limit of this.limits) wait = Math.max(wait, limit.waitFor(demand, now));
-    return wait;
+    return longestWait(this.own, demand, now) || (this.shared?.waitFor(demand, now) ?? 0);
+  }
+
+  /** Whether all that holds the attempt back is that the store has yet to answer. */
+  needsAnswer(demand: Demand, now: number): boolean {
+    return this.shared?.waitFor(demand, now) === Infinity && !longestWait(this.own, demand, now);
+  }
+
+  get waiting(): number {
+    return this.line.size;
+  }
+
+  /** A turn that is granted and cannot start is lost, so this counts only what the other limits allow. */
+  ready(): Demand[] {
+    const now = performance.now();
+    const preference = this.preference();
+    const first = this.line.next(preference)?.request;
+    if (!first || !this.needsAnswer(first, now)) return [];
+    if (preference) return [first];
+    const { concurrency } = this.figures(now);
+    const pace = this.learned?.refusals.figures().rate ?? Infinity;
+    // The learned concurrency grows while the answer is on its way.
+    const places = Math.min(
+      1.03 * concurrency - this.awaited,
+      this.settings.concurrency - this.running,
+    );
+    const count = Math.min(places, pace * TIMER_SLACK, LARGEST_QUESTION);
+    return this.line.peek(Math.max(Math.floor(count), 1));
+  }
+
+  ownPause(): number {
+    return this.learned?.refusals.blockage(performance.now())?.pausedFor ?? 0;
   }
 
   take(request: GateRequest, now: number, overtook: boolean): Permit {
@@ -112,7 +178,7 @@ export class Capacity implements Load, SlotOwner {
   /** Whether a new throttle in its place would let more start. */
   isSpent(now: number): boolean {
     const counted = this.rateCaps.figures(now).quotas?.some(([, { changesIn }]) => changesIn);
-    return counted || this.waitFor({ cost: undefined, isRetry: false }, now) > 0;
+    return counted || longestWait(this.own, { cost: undefined, isRetry: false }, now) > 0;
   }
 
   startTime(): number | undefined {
@@ -121,9 +187,9 @@ export class Capacity implements Load, SlotOwner {
 
   vacate(abandoned: Promise<unknown> | undefined): void {
     this.awaited--;
-    if (!abandoned) return void this.running--;
+    if (!abandoned) return this.release();
     const settled = (): void => {
-      this.running--;
+      this.release();
       this.onRoom();
     };
     abandoned.then(settled, settled);
@@ -135,8 +201,17 @@ export class Capacity implements Load, SlotOwner {
     return now - (this.blockage(now)?.stalledSince ?? now) > patience;
   }
 
+  private release(): void {
+    this.running--;
+    this.shared?.onLeave();
+  }
+
   private freshLearners(): Learned {
     const canWait = (): boolean => this.settings.maxQueue > 0;
-    return [new LatencyLimit(this, canWait), new RefusalLimit(this), new QuotaLimit(this)];
+    return {
+      latency: new LatencyLimit(this, canWait),
+      refusals: new RefusalLimit(this),
+      quotas: new QuotaLimit(this),
+    };
   }
 }

@@ -1,63 +1,50 @@
-import { badInput, UsageError } from '../../check';
-import { reasonOf } from '../../engine/abort-watch';
 import type { Permit } from '../../engine/admission';
 import { Alarm } from '../../engine/alarm';
-import { type Refusal, refusal } from '../../engine/outcome';
-import { ThrottledError } from '../../errors/throttled-error';
+import type { Refusal } from '../../engine/outcome';
 import type { MaybeAsync } from '../../maybe-async';
+import { notify } from '../../observe/events';
 import type { Gate, GateRequest, Outlook } from '../gate';
 import { Capacity } from './capacity';
-import { amountOf, type Blockage } from './limit';
+import type { Blockage } from './limit';
+import { checkCostIsGiven, ifInterrupted, ifTooCostly, throttled } from './objections';
 import type { Settings } from './settings';
 import { type Waiter, WaitingLine } from './waiting-line';
 
 /** A wait this short is no backlog. Without it, a pace would miss the calls that arrive between turns. */
 const BRIEF_WAIT = 50;
 
-const TOO_LATE = 'It cannot start in time';
-
 /** A throttle's gate. It starts attempts as the limits allow, and keeps the rest in line or refuses them. */
 export class Dispatcher implements Gate {
   readonly capacity: Capacity;
   readonly line = new WaitingLine((waiter) => this.dismiss(waiter));
+  /** Each hears how long every attempt that starts has waited. */
+  readonly waitListeners = new Set<(waited: number) => void>();
   private alarm: Alarm | undefined = undefined;
   private alarmAt = Infinity;
 
   constructor(settings: Settings) {
-    this.capacity = new Capacity(settings, () => this.line.size && this.dispatch());
+    this.capacity = new Capacity(settings, this.line, () => this.line.size && this.dispatch());
   }
 
   enter(request: GateRequest): MaybeAsync<Permit | Refusal> {
     const { capacity, line } = this;
+    checkCostIsGiven(request, capacity.rates);
+    const tooCostly = ifTooCostly(request, capacity.rates);
+    if (tooCostly) return tooCostly;
     const now = performance.now();
-    for (const { unit } of capacity.rates) {
-      if (amountOf(request.cost, unit) !== undefined) continue;
-      badInput(
-        `Throttle: cost.${unit}`,
-        'a number, since a limit counts it',
-        undefined,
-        UsageError,
-      );
-    }
-    const excess = this.refuseExcess(request);
-    if (excess) return excess;
     const leads = line.wouldLead(request);
-    const blockage = capacity.blockage(now);
-    const mayPass = line.size ? leads && !blockage : true;
-    if (mayPass && !capacity.waitFor(request, now)) {
-      return this.admit(request, now);
-    }
+    // One that would go ahead of others must not take the place of a probe.
+    const mayPass = !line.size || (leads && !capacity.preference());
+    if (mayPass && !capacity.waitFor(request, now)) return this.admit(request, now, now);
 
-    const interrupted = refuseIfInterrupted(request);
-    if (interrupted) return interrupted;
-    const hopeless = blockage && this.refuseIfHopeless(request, blockage, now);
-    if (hopeless) return hopeless;
-    if (line.size >= capacity.settings.maxQueue)
-      return this.refuse(request, 'The queue is full', now);
     const patience = Math.min(this.patienceOf(request, now), request.maxWait);
-    if (patience <= (blockage?.pausedFor ?? 0)) return this.refuse(request, TOO_LATE, now);
-
-    const answer = line.join(request, now, patience);
+    const objection = this.objectToQueueing(request, patience, now);
+    // Waiting for a store's answer is not waiting for room, so even a call that may not queue does that.
+    if (objection && (request.signal?.aborted || !capacity.needsAnswer(request, now)))
+      return objection;
+    const answer = objection
+      ? line.joinUntilAnswer(request, now, objection)
+      : line.join(request, now, patience);
     if (leads) this.dispatch();
     return answer;
   }
@@ -68,10 +55,9 @@ export class Dispatcher implements Gate {
     const closedFor = blockage?.pausedFor ?? 0;
     // What a concurrency will hold a call for cannot be known, but it shows in those who wait.
     const waited = now - (this.line.next()?.joinedAt ?? now);
-    const backlog = Math.max(this.expectedWait(request, now) - BRIEF_WAIT, waited - BRIEF_WAIT, 0);
+    const backlog = Math.max(Math.max(this.expectedWait(request, now), waited) - BRIEF_WAIT, 0);
     const isRefusing = closedFor > this.capacity.settings.maxPause;
-    const refuse = (): Refusal =>
-      this.refuseIfHopeless(request, blockage as Blockage, now) as Refusal;
+    const refuse = (): Refusal => this.ifHopeless(request, blockage, now) as Refusal;
     return { closedFor, backlog, probing: false, refuse: isRefusing ? refuse : undefined };
   }
 
@@ -79,26 +65,33 @@ export class Dispatcher implements Gate {
   dispatch(): void {
     const { capacity, line } = this;
     const now = performance.now();
-    for (;;) {
-      const blockage = capacity.blockage(now);
-      const waiter = line.next(capacity.preference());
-      if (!waiter) return this.rest();
-
-      const { request, joinedAt } = waiter;
+    for (let waiter; (waiter = line.next(capacity.preference()));) {
+      const { request } = waiter;
       const wait = capacity.waitFor(request, now);
-      const refusal =
-        this.refuseExcess(request) ??
-        (wait && blockage && this.refuseIfHopeless(request, blockage, now));
-      if (refusal) line.answer(waiter, refusal);
-      else if (wait) return this.wakeAt(Math.min(now + wait, this.endOfPatience(blockage)), now);
-      else if (this.patienceOf(request, now) <= now - joinedAt)
-        line.answer(waiter, this.refuse(request, TOO_LATE, now));
-      else line.answer(waiter, this.admit(request, now));
+      const blockage = wait ? capacity.blockage(now) : undefined;
+      const objection =
+        ifTooCostly(request, capacity.rates) ?? this.ifHopeless(request, blockage, now);
+      if (!objection && wait)
+        return this.hold(request, Math.min(now + wait, this.givesUpAt(blockage)), now);
+      line.answer(
+        waiter,
+        objection ?? this.ifLate(waiter, now) ?? this.admit(request, waiter.joinedAt, now),
+      );
     }
+    this.rest();
   }
 
-  private admit(request: GateRequest, now: number): Permit {
+  private admit(request: GateRequest, joinedAt: number, now: number): Permit {
+    if (this.waitListeners.size) notify(this.waitListeners, (listener) => listener(now - joinedAt));
     return this.capacity.take(request, now, request.isRetry && this.line.firstAttempts > 0);
+  }
+
+  /** The next attempt must wait, at the latest `until` then. */
+  private hold(next: GateRequest, until: number, now: number): void {
+    const { capacity, line } = this;
+    if (capacity.needsAnswer(next, now)) capacity.shared?.ask();
+    else if (line.dismissUnwilling()) return this.dispatch();
+    this.wakeAt(until, now);
   }
 
   private wakeAt(time: number, now: number): void {
@@ -114,18 +107,56 @@ export class Dispatcher implements Gate {
   private rest(): void {
     this.alarm?.stop();
     this.alarmAt = Infinity;
+    this.capacity.shared?.onLeave();
   }
 
   private dismiss(waiter: Waiter): void {
     const { request } = waiter;
     const wasNext = waiter === this.line.next();
-    this.line.answer(
-      waiter,
-      refuseIfInterrupted(request) ?? this.refuse(request, TOO_LATE, performance.now()),
-    );
+    this.line.answer(waiter, ifInterrupted(request) ?? this.tooLate(request, performance.now()));
     if (!this.line.size) this.rest();
     // The next may cost less. A timer lets all who share a signal leave first.
     else if (wasNext) this.wakeAt(0, 0);
+  }
+
+  private objectToQueueing(
+    request: GateRequest,
+    patience: number,
+    now: number,
+  ): Refusal | undefined {
+    const blockage = this.capacity.blockage(now);
+    const objection = ifInterrupted(request) ?? this.ifHopeless(request, blockage, now);
+    if (objection) return objection;
+    if (this.line.size >= this.capacity.settings.maxQueue) {
+      return throttled('The queue is full', this.expectedWait(request, now), request.lastError);
+    }
+    return patience > (blockage?.pausedFor ?? 0) ? undefined : this.tooLate(request, now);
+  }
+
+  private ifHopeless(
+    request: GateRequest,
+    blockage: Blockage | undefined,
+    now: number,
+  ): Refusal | undefined {
+    if (!blockage) return undefined;
+    const cause = request.lastError ?? blockage.lastError;
+    if (blockage.pausedFor > this.capacity.settings.maxPause) {
+      return throttled('The service has asked for a long pause', blockage.pausedFor, cause);
+    }
+    if (now < this.givesUpAt(blockage)) return undefined;
+    return throttled(
+      'The service has long accepted nothing',
+      this.expectedWait(request, now),
+      cause,
+    );
+  }
+
+  private ifLate({ request, joinedAt }: Waiter, now: number): Refusal | undefined {
+    return this.patienceOf(request, now) > now - joinedAt ? undefined : this.tooLate(request, now);
+  }
+
+  private tooLate(request: GateRequest, now: number): Refusal {
+    return throttled('It cannot start in time', this.expectedWait(request, now), request.lastError);
   }
 
   /** How long the attempt can wait, and still be likely to finish by its deadline. */
@@ -135,7 +166,7 @@ export class Dispatcher implements Gate {
   }
 
   /** When a service that accepts nothing has been waited for long enough. */
-  private endOfPatience(blockage: Blockage | undefined): number {
+  private givesUpAt(blockage: Blockage | undefined): number {
     return (blockage?.stalledSince ?? Infinity) + 2 * this.capacity.settings.maxPause;
   }
 
@@ -145,62 +176,4 @@ export class Dispatcher implements Gate {
     const wait = capacity.waitFor(request, now);
     return (wait < Infinity ? wait : 0) + (line.size && line.size / capacity.figures(now).rate);
   }
-
-  /** A call that waits may meet limits that were set after it came. */
-  private refuseExcess(request: GateRequest): Refusal | undefined {
-    for (const { rate, unit } of this.capacity.rates) {
-      const amount = amountOf(request.cost, unit);
-      if (amount !== undefined && amount <= rate) continue;
-      return refusalOf(
-        `It costs ${amount ?? 'unknown'} ${unit}, and the whole limit is ${rate}`,
-        0,
-        request.lastError,
-      );
-    }
-    return undefined;
-  }
-
-  private refuseIfHopeless(
-    request: GateRequest,
-    blockage: Blockage,
-    now: number,
-  ): Refusal | undefined {
-    const cause = request.lastError ?? blockage.lastError;
-    if (blockage.pausedFor > this.capacity.settings.maxPause) {
-      return refusalOf('The service has asked for a long pause', blockage.pausedFor, cause);
-    }
-    if (now < this.endOfPatience(blockage)) return undefined;
-    return refusalOf(
-      'The service has long accepted nothing',
-      this.expectedWait(request, now),
-      cause,
-    );
-  }
-
-  private refuse(request: GateRequest, why: string, now: number): Refusal {
-    return refusalOf(why, this.expectedWait(request, now), request.lastError);
-  }
-}
-
-function refuseIfInterrupted({
-  signal,
-  shutdown,
-  isRetry,
-  lastError,
-}: GateRequest): Refusal | undefined {
-  if (signal?.aborted) return refusal('aborted', reasonOf(signal), 0);
-  return shutdown?.aborted
-    ? refusal('shutdown', isRetry ? lastError : reasonOf(shutdown), 0)
-    : undefined;
-}
-
-function refusalOf(why: string, wait: number, cause: unknown): Refusal {
-  const retryAfter = Math.ceil(wait);
-  const message = `The throttle refused the call. ${why}`;
-  const options = cause === undefined ? undefined : { cause };
-  return refusal(
-    'throttled',
-    new ThrottledError(message, retryAfter || undefined, options),
-    retryAfter,
-  );
 }

@@ -9,6 +9,13 @@ export interface Load {
   readonly awaited: number;
 }
 
+/** At most `rate` of `unit` may start in any `per`. */
+export interface Rate {
+  readonly rate: number;
+  readonly per: number;
+  readonly unit: string;
+}
+
 /** One attempt that wants to start. */
 export interface Demand {
   readonly cost: Cost | undefined;

@@ -1,7 +1,14 @@
 import type { Cost } from '../../engine/call-options';
 import { Queue } from '../../queue';
-import { amountOf, type Demand, type Figures, type Limit, type Report, type Turn } from './limit';
-import type { Rate } from './settings';
+import {
+  amountOf,
+  type Demand,
+  type Figures,
+  type Limit,
+  type Rate,
+  type Report,
+  type Turn,
+} from './limit';
 
 /** One turn in the logs. If it turns out never to start, it has spent nothing. */
 interface Entry {

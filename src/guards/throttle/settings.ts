@@ -7,7 +7,10 @@ import {
   checkName,
   checkOptions,
   checkPositive,
+  withoutSecrets,
 } from '../../check';
+import type { Rate } from './limit';
+import type { ThrottleStore } from './store';
 
 /** At most `rate` of a unit may be spent by the attempts that start in any `per`. */
 export interface RateLimit {
@@ -42,13 +45,8 @@ export interface ThrottleOptions {
    * nothing for twice as long. Default 60,000.
    */
   readonly maxPause?: number | undefined;
-}
-
-/** A `RateLimit`, checked. */
-export interface Rate {
-  readonly rate: number;
-  readonly per: number;
-  readonly unit: string;
+  /** Shares its limits with other processes. `redisStore`, from `retry-executor/redis`, makes one. */
+  readonly store?: ThrottleStore | undefined;
 }
 
 /** A throttle's options, checked. A cap that was not given is `Infinity`. */
@@ -60,6 +58,7 @@ export interface Settings {
   readonly learn: boolean;
   readonly maxQueue: number;
   readonly maxPause: number;
+  readonly store: ThrottleStore | undefined;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -70,6 +69,7 @@ export const DEFAULT_SETTINGS: Settings = {
   learn: true,
   maxQueue: 1_000_000,
   maxPause: 60_000,
+  store: undefined,
 };
 
 function checkRate(setting: string, limit: RateLimit): Rate {
@@ -94,7 +94,11 @@ export function settingsFrom(
   checkOptions(`${caller}: options`, options, Object.keys(DEFAULT_SETTINGS));
   const { concurrency = current.concurrency, rate = current.rate, per = current.per } = options;
   const { limits = current.limits, learn = current.learn } = options;
-  const { maxQueue = current.maxQueue, maxPause = current.maxPause } = options;
+  const {
+    maxQueue = current.maxQueue,
+    maxPause = current.maxPause,
+    store = current.store,
+  } = options;
   const settings = {
     concurrency: checkCount(`${caller}: concurrency`, concurrency, 1),
     rate: checkCount(`${caller}: rate`, rate, 1),
@@ -103,7 +107,10 @@ export function settingsFrom(
     learn: checkBoolean(`${caller}: learn`, learn),
     maxQueue: checkCount(`${caller}: maxQueue`, maxQueue),
     maxPause: checkCap(`${caller}: maxPause`, maxPause),
+    store,
   };
+  if (store !== undefined && typeof store?.limitFor !== 'function')
+    badInput(`${caller}: store`, 'what redisStore returns', withoutSecrets(store));
   const hasRate = options.rate !== undefined || rate < Infinity;
   if (options.per !== undefined && !hasRate) badInput(`${caller}: per`, 'a rate beside it', per);
   return settings;

@@ -20,8 +20,8 @@ export interface SlotOwner {
 /** It is `undefined` where only the retry decision can tell. */
 function resultOf(outcome: Outcome<unknown>): Result | undefined {
   if (outcome.type !== 'failed') return outcome.type === 'done' ? 'accepted' : 'unclear';
-  const { kind, marked, origin } = outcome;
-  if (origin === 'poll') return kind === 'throttled' ? 'partial' : 'accepted';
+  const { kind, marked, source } = outcome;
+  if (source === 'poll') return kind === 'throttled' ? 'partial' : 'accepted';
   if (kind === 'timeout') return 'timed-out';
   return kind === 'throttled' || (kind === 'transient' && marked !== false) ? 'refused' : undefined;
 }

@@ -1,8 +1,8 @@
 import type { Permit } from '../../engine/admission';
-import { Alarm } from '../../engine/alarm';
+import { Alarm, type Interrupts } from '../../engine/alarm';
 import type { Refusal } from '../../engine/outcome';
 import { Heap, type Ranked } from '../../heap';
-import { OpenEndedQueue, type Place, Queue } from '../../queue';
+import { OpenQueue, type Place } from '../../queue';
 import type { GateRequest } from '../gate';
 import type { Preference } from './limit';
 
@@ -24,12 +24,12 @@ interface Entry extends Waiter {
 /** The attempts of one priority. */
 class Lane implements Ranked {
   heapIndex = 0;
-  readonly retries = new Queue<Entry>();
-  readonly firstAttempts = new OpenEndedQueue<Entry>();
+  readonly retries = new OpenQueue<Entry>();
+  readonly firstAttempts = new OpenQueue<Entry>();
 
   constructor(readonly rank: number) {}
 
-  queueFor({ isRetry }: GateRequest): Queue<Entry> {
+  queueFor({ isRetry }: GateRequest): OpenQueue<Entry> {
     return isRetry ? this.retries : this.firstAttempts;
   }
 }
@@ -39,6 +39,7 @@ export class WaitingLine {
   size = 0;
   firstAttempts = 0;
   private readonly lanes = new Map<number, Lane>();
+  private readonly unwilling = new Map<Waiter, Refusal>();
   private readonly order = new Heap<Lane>();
 
   /** `onImpatience` must answer a waiter that has been aborted, recalled or kept for too long. */
@@ -52,6 +53,14 @@ export class WaitingLine {
     return (preference === 'newest' ? firstAttempts.last : firstAttempts.first) ?? retries.first;
   }
 
+  /** The next attempts of the highest priority. */
+  peek(count: number): GateRequest[] {
+    const lane = this.order.top;
+    const retries = lane?.retries.head(count) ?? [];
+    const entries = [...retries, ...(lane?.firstAttempts.head(count - retries.length) ?? [])];
+    return entries.map(({ request }) => request);
+  }
+
   /** Whether `request` would be the next to start, if it joined. */
   wouldLead({ priority, isRetry }: GateRequest): boolean {
     const lane = this.order.top;
@@ -62,15 +71,25 @@ export class WaitingLine {
 
   /** Neither of the call's signals may have aborted yet. */
   join(request: GateRequest, joinedAt: number, patience: number): Promise<Answer> {
-    const lane = this.laneFor(request.priority);
-    this.size++;
-    if (!request.isRetry) this.firstAttempts++;
+    return new Promise((resolve) =>
+      this.watch(this.add(request, joinedAt, resolve), patience, request),
+    );
+  }
+
+  /** For an attempt that waits only for a store's answer. If there is no room, it gets `objection`. */
+  joinUntilAnswer(request: GateRequest, joinedAt: number, objection: Refusal): Promise<Answer> {
     return new Promise((resolve) => {
-      const entry: Entry = { request, joinedAt, lane, resolve, place: undefined, alarm: undefined };
-      entry.place = lane.queueFor(request).push(entry);
-      if (patience === Infinity && !request.signal && !request.shutdown) return;
-      entry.alarm = new Alarm(patience, () => this.onImpatience(entry), request);
+      const entry = this.add(request, joinedAt, resolve);
+      this.unwilling.set(entry, objection);
+      this.watch(entry, Infinity, { signal: request.signal });
     });
+  }
+
+  /** There is no room. It gives whether anybody has left. */
+  dismissUnwilling(): boolean {
+    if (!this.unwilling.size) return false;
+    for (const [entry, objection] of this.unwilling) this.answer(entry, objection);
+    return true;
   }
 
   /** Takes it out of the line. The attempt goes on in its own async context, as promises do. */
@@ -83,8 +102,23 @@ export class WaitingLine {
       this.lanes.delete(lane.rank);
       this.order.remove(lane);
     }
+    if (this.unwilling.size) this.unwilling.delete(waiter);
     alarm?.stop();
     resolve(answer);
+  }
+
+  private add(request: GateRequest, joinedAt: number, resolve: Entry['resolve']): Entry {
+    const lane = this.laneFor(request.priority);
+    const entry: Entry = { request, joinedAt, lane, resolve, place: undefined, alarm: undefined };
+    entry.place = lane.queueFor(request).push(entry);
+    this.size++;
+    if (!request.isRetry) this.firstAttempts++;
+    return entry;
+  }
+
+  private watch(entry: Entry, patience: number, interrupts: Interrupts): void {
+    if (patience === Infinity && !interrupts.signal && !interrupts.shutdown) return;
+    entry.alarm = new Alarm(patience, () => this.onImpatience(entry), interrupts);
   }
 
   private laneFor(priority: number): Lane {

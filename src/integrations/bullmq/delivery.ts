@@ -72,7 +72,7 @@ export class Delivery<T> {
     const stack = stacksOf(job).at(-1);
     return {
       attempts,
-      startedAt: performance.now() - Math.max(Date.now() - startedAt, 0),
+      beganAt: performance.now() - Math.max(Date.now() - startedAt, 0),
       state: schedule,
       lastError: Object.assign(new Error(job.failedReason), { name: errorName, stack }),
       gated: true,

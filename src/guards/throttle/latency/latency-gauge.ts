@@ -1,4 +1,4 @@
-import type { Origin } from '../../../errors/failure';
+import type { FailureSource } from '../../../errors/failure';
 
 /** The weight of each new sample in a running mean. */
 const GAIN = 0.2;
@@ -52,9 +52,9 @@ export class LatencyGauge {
   }
 
   /** Gives `false` if what was left of a deadline was too little even for a healthy service. */
-  addTimeout(after: number, origin: Origin): boolean {
-    if (origin === 'error') this.clientTimeout = Math.max(after, 1);
-    return origin !== 'deadline' || after >= this.timeout / 2;
+  addTimeout(after: number, source: FailureSource): boolean {
+    if (source === 'error') this.clientTimeout = Math.max(after, 1);
+    return source !== 'deadline' || after >= this.timeout / 2;
   }
 
   isQuick(latency: number): boolean {

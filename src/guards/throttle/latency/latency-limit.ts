@@ -82,7 +82,7 @@ export class LatencyLimit implements Limit<void> {
       const now = performance.now();
       const stalledSince = this.blockage(now)?.stalledSince ?? now;
       this.stall = { pausedFor: 0, stalledSince, lastError: outcome.error };
-      if (gauge.addTimeout(now - turn.takenAt, outcome.origin)) this.learn(turn, Infinity, now);
+      if (gauge.addTimeout(now - turn.takenAt, outcome.source)) this.learn(turn, Infinity, now);
     } else if (outcome.type === 'done' && result === 'accepted' && gauge.timeout < Infinity) {
       const now = performance.now();
       gauge.add(now - turn.takenAt, turn.awaited);

@@ -8,6 +8,14 @@ const USUAL_FILL_TIME = 10_000;
 /** So many times the usual error is kept in hand. That loses nothing, since a bucket keeps it for later. */
 const RESERVE = 6;
 
+/** For each millisecond. */
+export function refillOf(
+  stated: Pick<Reading, 'limit' | 'remaining' | 'reset' | 'window'>,
+): number {
+  const { limit, remaining, reset, window = USUAL_FILL_TIME } = stated;
+  return reset ? (limit - remaining) / reset : limit / window;
+}
+
 export class Bucket implements Supply {
   private limit = 0;
   /** For each millisecond. */
@@ -48,9 +56,9 @@ export class Bucket implements Supply {
 
   /** The figure is for the moment that the request arrived, and only the newest request's counts. */
   read(reading: Reading, spentSince: number): void {
-    const { turn, refused, hint, limit, remaining, reset, window } = reading;
-    if (reset && remaining < limit) this.refill = (limit - remaining) / reset;
-    else if (!this.refill || reset === undefined) this.refill = limit / (window ?? USUAL_FILL_TIME);
+    const { turn, refused, hint, limit, remaining } = reading;
+    // A full bucket says nothing of its rate.
+    if (!this.refill || reading.reset !== 0) this.refill = refillOf(reading);
     const needed = refused ? remaining + (hint ? hint * this.refill : remaining) : 0;
     this.largestRefused = Math.max(0.998 * this.largestRefused, needed);
     if (turn.number < (this.newest?.turn.number ?? 0)) return;

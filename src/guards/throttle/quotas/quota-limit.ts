@@ -1,12 +1,9 @@
 // Keeps within the quotas that a service's answers state. It assumes that an answer's figures include
 // its own request and every earlier one.
-import { headerIn } from '../../../classifiers/headers';
-import { quotasIn } from '../../../classifiers/quota-headers';
-import type { Outcome } from '../../../engine/outcome';
-import { headersOn, replyOf } from '../../../errors/reply';
 import type { Blockage, Demand, Figures, Limit, Load, Report, Turn } from '../limit';
 import { Quota } from './quota';
-import { MOST_UNITS, Spending } from './spending';
+import { Spending } from './spending';
+import { resourceOf, statedIn } from './stated';
 
 /** The quotas that one answer states together, which all hold for calls like it. */
 interface Resource {
@@ -17,12 +14,6 @@ interface Resource {
 
 /** A resource is forgotten once so many answers have been about others. That bounds their number too. */
 const OTHER_ANSWERS = 16;
-
-function headersOf(outcome: Outcome<unknown>): unknown {
-  if (outcome.type === 'done') return headersOn(outcome.value);
-  if (outcome.type !== 'failed') return undefined;
-  return replyOf(outcome.error)?.headers ?? headersOn(outcome.error);
-}
 
 export class QuotaLimit implements Limit<Spending> {
   private spending = new Spending();
@@ -62,14 +53,10 @@ export class QuotaLimit implements Limit<Spending> {
     return pausedFor ? { pausedFor, stalledSince: Infinity, lastError: undefined } : undefined;
   }
 
-  private read({ turn, result, outcome }: Report, sent: Spending): void {
-    const headers = result !== 'unclear' && headersOf(outcome);
-    if (!headers) return;
-    const stated = quotasIn(headers)
-      .filter(({ remaining }) => remaining !== undefined)
-      .slice(0, MOST_UNITS);
-    // A cache passes on the figures of some earlier request.
-    if (!stated.length || Number(headerIn(headers, 'age')) > 0) return;
+  private read(report: Report, sent: Spending): void {
+    const { turn, result, outcome } = report;
+    const stated = statedIn(report);
+    if (!stated.length) return;
 
     const answer = {
       turn,
@@ -78,12 +65,10 @@ export class QuotaLimit implements Limit<Spending> {
       hint: outcome.type === 'failed' ? outcome.hint : 0,
       sent,
     };
-    const name = stated.map(({ name }) => name).join();
+    const name = resourceOf(stated);
     const quotas =
       this.resources.get(name)?.quotas ?? stated.map((one) => new Quota(one, answer.heardAt));
-    stated.forEach((one, index) =>
-      quotas[index]?.read(one, one.remaining as number, answer, this.spending),
-    );
+    stated.forEach((one, index) => quotas[index]?.read(one, answer, this.spending));
     this.resources.set(name, { quotas, lastAnswer: ++this.answers });
     for (const [name, { lastAnswer }] of this.resources) {
       if (this.answers - lastAnswer >= OTHER_ANSWERS) this.resources.delete(name);

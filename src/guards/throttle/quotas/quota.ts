@@ -1,8 +1,8 @@
-import type { StatedQuota } from '../../../classifiers/quota-headers';
 import type { Cost } from '../../../engine/call-options';
 import { amountOf, type Demand, type QuotaSnapshot, type Turn } from '../limit';
 import { Bucket } from './bucket';
 import type { Spending } from './spending';
+import { isBucket, type Stated } from './stated';
 import type { Reading, Supply } from './supply';
 import { Window } from './window';
 
@@ -38,9 +38,9 @@ export class Quota {
   private isEnforced = false;
   private readonly firstSeen: number;
 
-  constructor({ unit, refills, reset }: StatedQuota, now: number) {
-    this.unit = unit;
-    this.supply = refills || reset === undefined ? new Bucket() : new Window();
+  constructor(stated: Stated, now: number) {
+    this.unit = stated.unit;
+    this.supply = isBucket(stated) ? new Bucket() : new Window();
     this.firstSeen = now;
   }
 
@@ -73,9 +73,9 @@ export class Quota {
     this.supply.spend(sign * this.chargeFor(turn.cost, spending), turn);
   }
 
-  read(stated: StatedQuota, remaining: number, answer: Answer, spending: Spending): void {
+  read(stated: Stated, answer: Answer, spending: Spending): void {
     const { turn, heardAt, refused, hint, sent } = answer;
-    const { reset, window, resetError } = stated;
+    const { remaining, reset, window, resetError } = stated;
     const limit = (this.limit = Math.max(stated.limit ?? this.limit, remaining + 1));
     if (!this.newest) this.guessPrice(turn, spending, limit - remaining);
     const reading = { turn, heardAt, refused, hint, limit, remaining, reset, window, resetError };

@@ -3,7 +3,7 @@ import type { Turn } from '../limit';
 import type { Need, Reading, Supply } from './supply';
 
 /** A longer window loses too little by a late start to be worth a refusal. */
-const SHORT_WINDOW = 10_000;
+export const SHORT_WINDOW = 10_000;
 
 /** After so many refusals in a row, windows are taken not to begin with our first call. */
 const SCOUTS_TO_LOSE = 2;

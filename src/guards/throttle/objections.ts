@@ -1,0 +1,49 @@
+// Why a throttle will not run an attempt, or keep it waiting.
+import { badInput, UsageError } from '../../check';
+import { reasonOf } from '../../engine/abort-watch';
+import { type Refusal, refusal } from '../../engine/outcome';
+import { ThrottledError } from '../../errors/throttled-error';
+import type { GateRequest } from '../gate';
+import { amountOf, type Rate } from './limit';
+
+export function throttled(why: string, wait: number, cause: unknown): Refusal {
+  const retryAfter = Math.ceil(wait);
+  const message = `The throttle refused the call. ${why}`;
+  const options = cause === undefined ? undefined : { cause };
+  return refusal(
+    'throttled',
+    new ThrottledError(message, retryAfter || undefined, options),
+    retryAfter,
+  );
+}
+
+export function ifInterrupted(request: GateRequest): Refusal | undefined {
+  const { signal, shutdown, isRetry, lastError } = request;
+  if (signal?.aborted) return refusal('aborted', reasonOf(signal), 0);
+  if (!shutdown?.aborted) return undefined;
+  return refusal('shutdown', isRetry ? lastError : reasonOf(shutdown), 0);
+}
+
+export function checkCostIsGiven({ cost }: GateRequest, rates: readonly Rate[]): void {
+  for (const { unit } of rates) {
+    if (amountOf(cost, unit) !== undefined) continue;
+    badInput(`Throttle: cost.${unit}`, 'a number, since a limit counts it', undefined, UsageError);
+  }
+}
+
+/** A call that waits may meet a limit that was set after it came, in a unit that it gave no cost for. */
+export function ifTooCostly(
+  { cost, lastError }: GateRequest,
+  rates: readonly Rate[],
+): Refusal | undefined {
+  for (const { rate, unit } of rates) {
+    const amount = amountOf(cost, unit);
+    if (amount !== undefined && amount <= rate) continue;
+    return throttled(
+      `It costs ${amount ?? 'unknown'} ${unit}, and the whole limit is ${rate}`,
+      0,
+      lastError,
+    );
+  }
+  return undefined;
+}

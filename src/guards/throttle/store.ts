@@ -1,0 +1,33 @@
+import type { Demand, Limit, Load, Rate } from './limit';
+
+/** What a store's limit may ask of its throttle. */
+export interface StoreHost extends Load {
+  readonly settings: { readonly concurrency: number; readonly learn: boolean };
+  /** How many attempts are in its line. */
+  readonly waiting: number;
+  readonly rates: readonly Rate[];
+  /** The attempts that only the store holds back, in the order that they would start. */
+  ready(): Demand[];
+  /** Milliseconds left of a pause that this throttle has learned by itself. */
+  ownPause(): number;
+  /** Starts whatever may start now. */
+  onRoom(): void;
+}
+
+/** The limit that other processes share. It waits for `Infinity` until its store has been asked. */
+export interface SharedLimit<Receipt = unknown> extends Limit<Receipt> {
+  /** Attempts are ready. It calls `onRoom` once it has an answer, or has given up on one. */
+  ask(): void;
+  /** An attempt has settled or left the line. */
+  onLeave(): void;
+  /** Lifts the pause, and forgets the stated quota, for every throttle. */
+  forget(): void;
+}
+
+/** Where throttles keep what they share. `redisStore`, from `retry-executor/redis`, makes one. */
+export interface ThrottleStore {
+  /** The throttles whose stores have one name share their limits. */
+  readonly name: string;
+  /** @internal */
+  limitFor(host: StoreHost): SharedLimit;
+}
