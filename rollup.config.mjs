@@ -9,7 +9,7 @@ const input = {
   http: 'src/http/index.ts',
   classifiers: 'src/classifiers/index.ts',
   workflow: 'src/workflow/index.ts',
-  otel: 'src/integrations/otel.ts',
+  otel: 'src/integrations/otel/index.ts',
   bullmq: 'src/integrations/bullmq/index.ts',
   redis: 'src/integrations/redis/index.ts',
   axios: 'src/integrations/axios/index.ts',

@@ -58,7 +58,11 @@ export type { QuotaSnapshot } from './guards/throttle/limit';
 export type { RateLimit, ThrottleOptions } from './guards/throttle/settings';
 export type { ThrottleStore } from './guards/throttle/store';
 export { Throttle, type ThrottleSnapshot } from './guards/throttle/throttle';
-export { RetryBudget, type RetryBudgetOptions } from './guards/retry-budget';
+export {
+  RetryBudget,
+  type RetryBudgetOptions,
+  type RetryBudgetSnapshot,
+} from './guards/retry-budget';
 
 export type { ItemEnd } from './batch/item-call';
 export { retryBatch } from './batch/retry-batch';

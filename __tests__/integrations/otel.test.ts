@@ -11,9 +11,9 @@ import {
   InMemorySpanExporter,
   SimpleSpanProcessor,
 } from '@opentelemetry/sdk-trace-base';
-import { Hedge } from 'retry-executor';
-import { otelObserver } from 'retry-executor/otel';
-import { alwaysThrows, named, never, quick, throwsInTurn } from '../support/operations';
+import { CircuitBreaker, Hedge, perKey, RetryBudget, Throttle } from 'retry-executor';
+import { observeGuards, otelObserver } from 'retry-executor/otel';
+import { alwaysThrows, named, never, quick, sleep, throwsInTurn } from '../support/operations';
 
 const busy = named('BusyError', { message: 'https://secret.example/?token=1' });
 
@@ -130,5 +130,71 @@ test('error.type is a class with no name of its own, or a status; hedges count, 
       [{ 'error.type': '503' }, 1],
     ],
     'retry_executor.hedges {hedge}': [[{}, 1]],
+  });
+});
+
+describe('observeGuards', () => {
+  const of = (guard, more?) => ({ 'retry_executor.guard': guard, ...more });
+
+  test('shows throttles and breakers, and sums a perKey', async () => {
+    jest.useFakeTimers({ doNotFake: ['Date', 'hrtime', 'nextTick'] });
+    const { meterProvider, read } = meters();
+    const hosts = perKey(() => new Throttle({ concurrency: 1, rate: 120, per: 60_000 }));
+    const payments = perKey(() => new CircuitBreaker());
+    observeGuards({ hosts, payments, idle: new Throttle({ learn: false }) }, { meterProvider });
+    const executor = quick().withThrottle(hosts);
+    for (const key of 'aab') void executor.execute(() => sleep(2000), { key });
+    for (const key of 'ab') void executor.execute(never, { key });
+    payments.get('a').isolate();
+    payments.get('b');
+    await jest.advanceTimersByTimeAsync(2000);
+    jest.useRealTimers();
+
+    const state = (state, count) => [of('payments', { 'retry_executor.state': state }), count];
+    expect(await read()).toMatchObject({
+      'retry_executor.throttle.running {attempt}': [
+        [of('hosts'), 2],
+        [of('idle'), 0],
+      ],
+      'retry_executor.throttle.queued {attempt}': [
+        [of('hosts'), 1],
+        [of('idle'), 0],
+      ],
+      'retry_executor.throttle.concurrency {attempt}': [[of('hosts'), 2]],
+      'retry_executor.throttle.rate {attempt}/s': [[of('hosts'), 4]],
+      'retry_executor.throttle.pause s': [
+        [of('hosts'), 0],
+        [of('idle'), 0],
+      ],
+      'retry_executor.throttle.wait s': [[of('hosts'), { count: 4, sum: 4 }]],
+      'retry_executor.breaker.state {breaker}': [
+        state('closed', 1),
+        state('open', 1),
+        state('half-open', 0),
+      ],
+    });
+  });
+
+  test('shows a budget, and nothing of what has been removed', async () => {
+    const { meterProvider, read } = meters();
+    const [removed, budget] = [perKey(() => new Throttle()), new RetryBudget({ minRetries: 3 })];
+    observeGuards({ budget }, { meterProvider });
+    observeGuards({ removed }, { meterProvider })();
+    await quick(1)
+      .withThrottle(removed)
+      .withBudget(budget)
+      .executeSettled(alwaysThrows('x'), { key: 'a' });
+    expect(await read()).toEqual({
+      'retry_executor.budget.retries_left {retry}': [[of('budget'), 2]],
+    });
+  });
+
+  test.each([
+    [[{ slow: new Hedge() }], /guards\.slow: expected a Throttle/],
+    [[{ missing: undefined }], /guards\.missing: .*undefined/],
+    [[new Throttle()], /observeGuards: guards: expected an object of guards by name/],
+    [[{}, { meter: 1 }], /observeGuards: options\.meter/],
+  ])('refuses bad input (%#)', (args, message) => {
+    expect(() => observeGuards(...args)).toThrow(message);
   });
 });

@@ -42,7 +42,7 @@ const NAMES = {
   'retry-executor/classifiers': ['grpcErrors', 'httpErrors', 'postgresErrors', 'redisErrors'],
   'retry-executor/axios': ['attachRetry', 'createRetryableAxiosInstance'],
   'retry-executor/workflow': ['Workflow', 'WorkflowError', 'WorkflowFailedError'],
-  'retry-executor/otel': ['otelObserver'],
+  'retry-executor/otel': ['observeGuards', 'otelObserver'],
   'retry-executor/redis': ['redisStore'],
   'retry-executor/bullmq': ['retryingProcessor'],
 };

@@ -65,6 +65,9 @@ export class PerKey<G> {
   /** Kept, so that adding it to an executor twice is the same as adding it once. */
   readonly #mechanisms: Partial<Record<GuardName, Mechanism>> = {};
 
+  /** @internal Each hears of every guard that is made. */
+  readonly creationListeners = new Set<(guard: Guard) => void>();
+
   /** @internal */
   constructor(create: (key: string) => G, maxKeys: number) {
     this.#create = create;
@@ -74,6 +77,11 @@ export class PerKey<G> {
   /** The one for `key`, which is made if there is none. */
   get(key: string): G {
     return this.#use(checkKey('perKey: key', key)).guard;
+  }
+
+  /** Each key with its guard. Reading them does not count as using them. */
+  *[Symbol.iterator](): IterableIterator<[key: string, guard: G]> {
+    for (const [key, { value }] of this.#places) yield [key, value.guard];
   }
 
   /** @internal */
@@ -132,6 +140,7 @@ export class PerKey<G> {
       const expected = 'a RetryBudget, CircuitBreaker, Throttle or Hedge from its function';
       badInput('perKey', expected, guard, UsageError);
     }
+    for (const listener of this.creationListeners) listener(guard);
     this.#makeRoom();
     return this.#add(new Entry(key, guard));
   }

@@ -15,6 +15,16 @@ export interface RetryBudgetOptions {
   readonly window?: number | undefined;
 }
 
+/** A budget at one moment. */
+export interface RetryBudgetSnapshot {
+  /** Those that began within the window. */
+  readonly executions: number;
+  /** Those within the window that are running or have failed. */
+  readonly retries: number;
+  /** How many more it would allow now. */
+  readonly retriesLeft: number;
+}
+
 interface Totals {
   executions: number;
   retries: number;
@@ -55,6 +65,13 @@ export class RetryBudget extends Guard {
     this.#window = checkPositive('RetryBudget: window', window);
   }
 
+  /** What it has counted, and what is left. */
+  snapshot(): RetryBudgetSnapshot {
+    const current = this.#current();
+    const { executions, retries } = this.#totals(current, SLICES);
+    return { executions, retries, retriesLeft: this.#retriesLeft(current) };
+  }
+
   /** @internal */
   mechanismAs(name: GuardName): Mechanism | undefined {
     return name === 'RetryBudget' ? this.#gate : undefined;
@@ -62,8 +79,8 @@ export class RetryBudget extends Guard {
 
   /** @internal */
   isHoldingBack(): boolean {
-    const current = this.#current();
-    return this.#totals(current, SLICES).retries > 0 && !this.#allowsRetry(current);
+    const { retries, retriesLeft } = this.snapshot();
+    return retries > 0 && !retriesLeft;
   }
 
   readonly #gate: Gate = {
@@ -75,7 +92,7 @@ export class RetryBudget extends Guard {
       const current = this.#current();
       // The recovery of a stream is an execution, though its first attempt passed no gate.
       if (isNew) current.executions++;
-      if (this.#allowsRetry(current)) return this.#withdraw(current);
+      if (this.#retriesLeft(current)) return this.#withdraw(current);
       current.ranDry = true;
       return refusal('budget', lastError, this.#window);
     },
@@ -92,14 +109,14 @@ export class RetryBudget extends Guard {
   }
 
   /** In a long outage, the retries of its first second would otherwise all be freed at once. */
-  #allowsRetry(current: Bucket): boolean {
+  #retriesLeft(current: Bucket): number {
     const whole = this.#totals(current, SLICES);
-    if (!this.#hasRoom(whole)) return false;
-    return !whole.ranDry || this.#hasRoom(this.#totals(current, RECENT_SLICES));
+    const room = this.#roomIn(whole);
+    return whole.ranDry ? Math.min(room, this.#roomIn(this.#totals(current, RECENT_SLICES))) : room;
   }
 
-  #hasRoom({ executions, retries }: Totals): boolean {
-    return retries + 1 <= this.#minRetries + this.#ratio * executions;
+  #roomIn({ executions, retries }: Totals): number {
+    return Math.max(Math.floor(this.#minRetries + this.#ratio * executions) - retries, 0);
   }
 
   #totals(current: Bucket, slices: number): Totals {

@@ -3,19 +3,12 @@ import {
   type Counter,
   type Histogram,
   type MeterProvider,
-  metrics,
   trace,
 } from '@opentelemetry/api';
-import { checkHas, checkOptions } from '../check';
-import { field, nameOf } from '../errors/links';
-import { replyIn } from '../errors/reply';
-import type { Observer } from '../observe/events';
-
-/** The options of `otelObserver`. */
-export interface OtelObserverOptions {
-  /** Default: the global one, whether it is registered before this call or after. */
-  readonly meterProvider?: MeterProvider | undefined;
-}
+import { field, nameOf } from '../../errors/links';
+import { replyIn } from '../../errors/reply';
+import type { Observer } from '../../observe/events';
+import { meterOf, type OtelOptions, providerFrom, WAIT_BUCKETS } from './meter';
 
 interface Instruments {
   readonly provider: MeterProvider;
@@ -26,10 +19,8 @@ interface Instruments {
   readonly delay: Histogram;
 }
 
-const DELAY_BUCKETS = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600];
-
 function instrumentsOf(provider: MeterProvider): Instruments {
-  const meter = provider.getMeter('retry-executor');
+  const meter = meterOf(provider);
   const counter = (name: string, unit: string, description: string): Counter =>
     meter.createCounter(`retry_executor.${name}`, { unit, description });
   return {
@@ -41,7 +32,7 @@ function instrumentsOf(provider: MeterProvider): Instruments {
     delay: meter.createHistogram('retry_executor.retry.delay', {
       unit: 's',
       description: 'The delay before a retry.',
-      advice: { explicitBucketBoundaries: DELAY_BUCKETS },
+      advice: { explicitBucketBoundaries: WAIT_BUCKETS },
     }),
   };
 }
@@ -68,16 +59,13 @@ function errorType(error: unknown): Attributes {
  *
  * @example new Executor().withName('payments').withObserver(otelObserver())
  */
-export function otelObserver(options: OtelObserverOptions = {}): Observer {
-  const { meterProvider } = checkOptions('otelObserver: options', options, ['meterProvider']);
-  if (meterProvider !== undefined) {
-    checkHas('otelObserver: meterProvider', meterProvider, 'getMeter', 'a MeterProvider');
-  }
+export function otelObserver(options: OtelOptions = {}): Observer {
+  const currentProvider = providerFrom('otelObserver', options);
 
   // Instruments made before the SDK is registered would stay silent for good.
   let cached: Instruments | undefined;
   function instruments(): Instruments {
-    const provider = meterProvider ?? metrics.getMeterProvider();
+    const provider = currentProvider();
     return cached?.provider === provider ? cached : (cached = instrumentsOf(provider));
   }
 
