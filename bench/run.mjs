@@ -3,12 +3,15 @@ import { cpus } from 'node:os';
 import { reportBullmq } from './bullmq.mjs';
 import { reportBundleSize } from './bundle-size.mjs';
 import { reportLimits, reportRandomServices } from './outcomes/limits.mjs';
+import { reportQuotas, reportRandomQuotas } from './outcomes/quotas.mjs';
 import { reportOutcomes, reportOutcomesOnSockets } from './outcomes/report.mjs';
 import { reportOverhead } from './overhead.mjs';
 import { reportRealLimiters } from './real/report.mjs';
 import {
+  reportLongBatch,
   reportLongStream,
   reportManyKeys,
+  reportPartialBatch,
   reportQueueing,
   reportSoak,
   reportWaiting,
@@ -19,17 +22,22 @@ import { workloads } from './workloads/index.mjs';
 const reports = {
   limits: reportLimits,
   'random-services': reportRandomServices,
+  quotas: reportQuotas,
+  'random-quotas': reportRandomQuotas,
   outcomes: reportOutcomes,
   waiting: reportWaiting,
   queueing: reportQueueing,
   'many-keys': reportManyKeys,
   'long-stream': reportLongStream,
-  soak: reportSoak,
+  'long-batch': reportLongBatch,
   size: reportBundleSize,
 };
+/** These need a server from Debian, or take minutes of real time. */
 const optIn = {
   real: reportRealLimiters,
   store: reportStore,
+  soak: reportSoak,
+  dynamodb: reportPartialBatch,
   sockets: reportOutcomesOnSockets,
   bullmq: reportBullmq,
 };

@@ -44,3 +44,19 @@ export function reportQueueing() {
       `${['queueing', 'aborting', 'draining'].map(each).join(', ')}. One past \`maxQueue\`: ${large.stopReason}.`,
   );
 }
+
+export function reportLongBatch() {
+  const [million, tenMillion] = [1e6, 1e7].map((count) => runChild('long-batch.mjs', count) / 1e6);
+  console.log(
+    `- \`retryEach\` with a throttle grows the heap by ${million.toFixed(1)} MB over a million rows, and by ` +
+      `${tenMillion.toFixed(1)} MB over ten million. Target < 20: ${verdict(Math.max(million, tenMillion) < 20)}.`,
+  );
+}
+
+/** It needs the SDKs that `npm run test:integration` installs. */
+export function reportPartialBatch() {
+  const { time } = runChild('../__tests__/integration/clients/partial-batch.mjs');
+  console.log(
+    `- \`retryBatch\` through the DynamoDB client: ${time.toFixed(2)}× the ideal time: ${verdict(time <= 1.3)}.`,
+  );
+}

@@ -1,6 +1,20 @@
-// Mixes every way to end, on one long-lived signal with throttles, keys, hedges and an unread channel.
+// Mixes every way to end, on one long-lived signal, with throttles, keys, hedges, costs, priorities,
+// batches, a store and an unread channel.
 import { getEventListeners } from 'node:events';
-import { Executor, failover, Hedge, perKey, RetryStats, Throttle } from '../dist/index.mjs';
+import { Redis } from 'ioredis';
+import { openAi } from '../__tests__/simulation/dialects.mjs';
+import { startRedis } from '../__tests__/integration/support/redis.mjs';
+import {
+  Executor,
+  failover,
+  Hedge,
+  perKey,
+  retryBatch,
+  retryEach,
+  RetryStats,
+  Throttle,
+} from '../dist/index.mjs';
+import { redisStore } from '../dist/redis.mjs';
 import { heap } from './heap.mjs';
 
 const [count, BATCH] = [Number(process.argv[2]), 1000];
@@ -11,6 +25,24 @@ const patient = executor.withDelay(3_600_000);
 const guarded = executor
   .withThrottle(perKey(() => new Throttle({ concurrency: 2, learn: false }), { maxKeys: 100 }))
   .withHedge(new Hedge({ after: 1, ratio: 0.5 }));
+const server = await startRedis();
+const redis = new Redis(server.connection);
+const limits = [{ rate: 1e9, per: 100, unit: 'tokens' }];
+const unhurried = executor.withTimeout(60_000).withShutdown(signal);
+const shared = unhurried.withThrottle(
+  new Throttle({ concurrency: 50, limits, store: redisStore(redis, 'soak') }),
+);
+const stating = () => ({
+  headers: openAi({ unit: 'tokens', limit: 1e9, remaining: 1e9 - (turn % 1000), reset: 1 }),
+});
+
+async function leaveEarly(doomed) {
+  for await (const { index } of retryEach(unhurried, 'abc', (item) => item === 'a' || fail(), {
+    signal: doomed,
+  }))
+    if (index) break;
+}
+
 let turn = 0;
 const key = () => `host-${(turn++ >> 3) % 5000}`;
 
@@ -28,6 +60,11 @@ const kinds = [
   (doomed) => guarded.execute(fail, { signal: doomed, key: key() }),
   () => failover(guarded, [key(), 'backup'], (key) => key === 'backup' || fail(), { signal }),
   (doomed) => patient.execute(fail, { signal: doomed }),
+  () =>
+    shared.withPriority(turn++ % 1000).execute(stating, { signal, cost: { tokens: turn % 5000 } }),
+  (doomed) => shared.execute(stating, { signal: doomed, cost: { tokens: 1 } }),
+  () => retryBatch(unhurried, [1, 2], (items) => items.slice(1), { signal }),
+  leaveEarly,
 ];
 
 const heaps = [];
@@ -46,6 +83,9 @@ for (let done = BATCH; done <= count; done += BATCH) {
 
 await new Promise((resolve) => setTimeout(resolve, 10)); // for the losers' own timers
 await new Promise(setImmediate);
+await redis.ping();
 const timers = process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length;
 const listeners = getEventListeners(signal, 'abort').length;
+await redis.quit();
+await server.stop();
 console.log(JSON.stringify({ heaps, ms, timers, listeners, ...stats.snapshot().default }));

@@ -21,12 +21,7 @@ const LIMITERS = {
   },
   Bottleneck(rate) {
     connection ??= new Bottleneck.IORedisConnection({ client: redis, Redis });
-    const reservoir = {
-      reservoir: rate,
-      reservoirRefreshAmount: rate,
-      reservoirRefreshInterval: 1000,
-    };
-    const limiter = new Bottleneck({ id: scenario, connection, ...reservoir });
+    const limiter = new Bottleneck({ id: scenario, connection, minTime: Math.floor(1000 / rate) });
     return (call) => limiter.schedule(async () => call());
   },
   'rate-limiter-flexible'(points) {
@@ -61,9 +56,13 @@ async function startTimes() {
   const shared = scenario === 'one throttle each' && LIMITERS[contender](50);
   process.send('ready');
   await once(process, 'message');
-  return Promise.all(
-    Array.from({ length: Number(calls) }, () => (shared || LIMITERS[contender](50))(Date.now)),
-  );
+  const starts = [];
+  const call = () => (shared || LIMITERS[contender](50))(() => starts.push(Date.now()));
+  await Promise.race([
+    Promise.allSettled(Array.from({ length: Number(calls) }, call)),
+    sleep(60_000),
+  ]);
+  return starts;
 }
 
 await redis.ping();

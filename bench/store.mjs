@@ -35,13 +35,15 @@ export async function reportStore() {
     for (const contender of CONTENDERS) {
       const starts = await startsOf(port, contender, scenario);
       const time = (starts.at(-1) - starts[0]) / (1000 * (CALLS / RATE - 1));
-      results.push({ time, most: mostWithin(950, starts) });
+      results.push({ time, count: starts.length, most: mostWithin(950, starts) });
     }
-    const cells = results.map(({ time, most }) => `${time.toFixed(2)}×, ${most} in 950 ms`);
+    const cells = results.map(({ time, count, most }) =>
+      count < CALLS ? `${count} started in a minute` : `${time.toFixed(2)}×, ${most} in 950 ms`,
+    );
     row(
       scenario,
       ...cells,
-      `1.05×, 50: ${verdict(results[0].time <= 1.05 && results[0].most <= RATE)}`,
+      `1.05×, 50: ${verdict(results[0].count === CALLS && results[0].time <= 1.05 && results[0].most <= RATE)}`,
     );
   }
 

@@ -73,10 +73,10 @@ export async function reportRandomLimits(name, draw) {
   }
 }
 
-async function reportRandomHarm() {
+export async function reportRandomHarm(name, draw) {
   const broken = [];
   for (const seed of UNSEEN) {
-    const scenario = unlimitedService(seed * 104_729);
+    const scenario = draw(seed * 104_729);
     const { harm, ours, plain } = await harmIn(scenario, seed);
     if (harm > 1)
       broken.push(
@@ -84,7 +84,7 @@ async function reportRandomHarm() {
       );
   }
   console.log(
-    `- ${UNSEEN.length} random services with no limit. The bounds on harm hold for ${UNSEEN.length - broken.length}.`,
+    `- ${UNSEEN.length} random services ${name}. The bounds on harm hold for ${UNSEEN.length - broken.length}.`,
   );
   for (const line of broken) console.log(`  - MISSED, with ${line}`);
 }
@@ -100,5 +100,5 @@ export async function reportLimits() {
 
 export async function reportRandomServices() {
   await reportRandomLimits('random services with a limit', limitedService);
-  await reportRandomHarm();
+  await reportRandomHarm('with no limit', unlimitedService);
 }
