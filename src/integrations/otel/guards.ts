@@ -163,9 +163,7 @@ export function observeGuards(guards: GuardsByName, options: OtelOptions = {}): 
   if (typeof guards !== 'object' || !guards || typeof guards.addTo === 'function') {
     badInput('observeGuards: guards', 'an object of guards by name', guards);
   }
-  const observed = Object.entries(guards).map(
-    ([name, guard]) => new Observed(name, guard as Guard | PerKey<Guard>),
-  );
+  const observed = Object.entries(guards).map(([name, guard]) => new Observed(name, guard));
   const meter = meterOf(providerFrom('observeGuards', options)());
   const waits = meter.createHistogram('retry_executor.throttle.wait', {
     unit: 's',
