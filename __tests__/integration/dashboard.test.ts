@@ -1,20 +1,26 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { sleep } from '../support/operations';
 import { until } from '../support/server';
 import { launchChromium } from './support/chromium';
+import { freePort } from './support/redis.mjs';
 
-let browser, server, page;
+let browser, server, page, url;
 const problems = [];
 
+async function startServer() {
+  const env = { ...process.env, PORT: new URL(url).port };
+  server = spawn(process.execPath, ['examples/dashboard/server.mjs'], { env });
+  expect(String(await once(server.stdout, 'data'))).toContain(url);
+}
+
 beforeAll(async () => {
-  server = spawn(process.execPath, ['examples/dashboard/server.mjs']);
-  const [url] = /http:\S+/.exec(await once(server.stdout, 'data'));
+  url = `http://127.0.0.1:${await freePort()}`;
+  await startServer();
   browser = await launchChromium();
-  page = await browser.newPage({ viewport: { width: 940, height: 1130 } });
+  page = await (await browser.newContext({ viewport: { width: 1280, height: 800 } })).newPage();
   page.on('pageerror', (error) => problems.push(error));
   page.on('request', (request) => request.url().startsWith(url) || problems.push(request.url()));
-  await page.goto(url);
+  await page.goto(`${url}/?x=1`);
 });
 
 afterEach(() => expect(problems).toEqual([]));
@@ -24,53 +30,52 @@ afterAll(async () => {
   await browser?.close();
 });
 
-const shows = (text, role = 'status') => page.getByRole(role).getByText(text).waitFor();
+const shows = (text, role = 'status', tab = page) => tab.getByRole(role).getByText(text).waitFor();
 const press = (name) => page.getByRole('button', { name }).click();
-const linger = () => sleep(process.env.SCREENSHOT ? 7000 : 0);
 
+/** What each panel says, by its client's name. */
 async function clients() {
-  const rows = await page.$$eval('#clients tr', (rows) =>
-    rows.map((row) => {
-      const [load, success, slowest] = [...row.cells].slice(1).map((cell) => +cell.textContent);
-      return [
-        row.querySelector('b').textContent,
-        { load, success, slowest, error: row.querySelector('.error').textContent },
-      ];
-    }),
+  const panels = await page.$$eval('section', (sections) =>
+    sections.map((section) =>
+      Object.fromEntries(
+        [...section.querySelectorAll('[data-text]')].map(({ dataset, textContent }) => [
+          dataset.text,
+          textContent,
+        ]),
+      ),
+    ),
   );
-  return Object.fromEntries(rows);
+  const read = ({ name, error, load, limited, served, slowest }) => [
+    name,
+    {
+      error,
+      load: parseFloat(load),
+      limited: parseInt(limited),
+      served: parseInt(served),
+      slowest: parseFloat(slowest) * (/ s$/.test(slowest) ? 1000 : 1),
+    },
+  ];
+  return Object.fromEntries(panels.map(read));
 }
 
-const untilClients = (test) => until(async () => test(await clients()), 40_000);
-
-const shadedPixels = () =>
-  page.$eval('#load canvas', (canvas) => {
-    const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
-    return data.filter((red, at) => at % 4 === 0 && red === 0xfd && data[at + 2] === 0xc8).length;
-  });
+const untilClients = (test) => until(async () => test(await clients()), 60_000);
 
 async function recover() {
-  await linger();
   await press('Healthy');
   await shows('The service is healthy.');
   await untilClients((all) =>
-    Object.values(all).every(({ success, error }) => success === 100 && !error),
+    Object.values(all).every(
+      ({ served, error, slowest }) => served === 100 && !error && slowest < 500,
+    ),
   );
 }
 
-test('in an outage plain retries storm, a budget and a breaker do not, and old errors go', async () => {
+test('the first screen names every client', async () => {
   await shows('The service is healthy.');
-  expect(await shadedPixels()).toBe(0);
-  await linger();
-  await press('Outage');
-  await untilClients(
-    (all) => all['Plain retries'].load > 100 && all.Budget.load < 60 && all.Breaker.load < 10,
+  const bottoms = await page.$$eval('h2', (names) =>
+    names.map((name) => name.getBoundingClientRect().bottom),
   );
-  expect(await clients()).toMatchObject({
-    Budget: { error: '<down> for maintenance' },
-    Breaker: { error: 'The circuit breaker is open' },
-  });
-  await recover();
+  expect([bottoms.length, bottoms.filter((bottom) => bottom > 800)]).toEqual([5, []]);
 });
 
 test('in a slow tail a hedge stays quick', async () => {
@@ -79,37 +84,61 @@ test('in a slow tail a hedge stays quick', async () => {
   await recover();
 });
 
-test('under a rate limit a throttle loses no call', async () => {
+test('under a rate limit plain retries get 429s and lose calls, and a throttle loses none', async () => {
   await press('Rate limit');
   await untilClients(
-    (all) =>
-      all['Plain retries'].success < 95 &&
-      all.Throttle.success === 100 &&
-      all.Throttle.slowest > 300,
+    ({ 'Plain retries': plain, Throttle: throttle }) =>
+      plain.served < 95 &&
+      plain.limited > 30 &&
+      throttle.served === 100 &&
+      throttle.limited < 15 &&
+      throttle.slowest > 300,
   );
-  await recover();
-  if (process.env.SCREENSHOT)
-    await page.screenshot({ path: process.env.SCREENSHOT, fullPage: true });
 });
 
-test('a reload keeps the shaded past, and the page fits 390 px', async () => {
+test('in an outage plain retries storm, a budget and a breaker do not, and old errors go', async () => {
+  await press('Outage');
+  await untilClients(
+    (all) => all['Plain retries'].load > 3 && all.Budget.load < 1.5 && all.Breaker.load < 0.2,
+  );
+  expect(await clients()).toMatchObject({
+    Budget: { error: 'HTTP 503 Down for maintenance' },
+    Breaker: { error: 'The circuit breaker is open' },
+  });
+  await recover();
+});
+
+test('a reload keeps the past with each trouble named, and the page fits 390 px', async () => {
   await page.setViewportSize({ width: 390, height: 800 });
   await page.reload();
-  await shows('The service is healthy.');
-  await until(async () => (await shadedPixels()) > 100);
+  await page.getByRole('img', { name: 'Rate limit, then Outage' }).first().waitFor();
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(390);
-  if (process.env.PHONE_SCREENSHOT)
-    await page.screenshot({ path: process.env.PHONE_SCREENSHOT, fullPage: true });
 });
 
-test('it says when the data is stale, and when a press fails', async () => {
-  server.kill('SIGSTOP');
-  await shows('No news from the server');
-  server.kill('SIGCONT');
-  await shows('The service is healthy.');
+test('a seventh tab works', async () => {
+  const tabs = [];
+  while (tabs.length < 6) {
+    tabs.push(await page.context().newPage());
+    await tabs.at(-1).goto(url);
+    await shows('The service is healthy.', 'status', tabs.at(-1));
+  }
+  expect(await tabs.at(-1).locator('section').count()).toBe(5);
+  for (const tab of tabs) await tab.close();
+});
 
+test('it says when the data is stale or a press is unanswered, and takes that back', async () => {
+  server.kill('SIGSTOP');
+  await press('Slow tail');
+  await shows('these figures are stale');
+  await shows('has not answered “Slow tail”', 'alert');
+  server.kill('SIGCONT');
+  await shows('One request in 40 stalls');
+  expect(await page.locator('[role=alert]').textContent()).toBe('');
+});
+
+test('after a restart, the same page goes on', async () => {
   server.kill();
-  await shows('cannot be reached');
-  await press('Outage');
-  await shows('did not take “Outage”', 'alert');
+  await shows('these figures are stale');
+  await startServer();
+  await shows('The service is healthy.');
 });

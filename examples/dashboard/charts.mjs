@@ -1,77 +1,104 @@
 import uPlot from '/uplot.mjs';
 
 const SECONDS_SHOWN = 60;
+const HEIGHT = 104;
 
-/** Told apart by dashes too, as lines often lie on top of each other. */
-export const LINES = [
-  { stroke: '#d55e00', width: 3 },
-  { stroke: '#0072b2', width: 2, dash: [10, 5] },
-  { stroke: '#aa3377', width: 2, dash: [3, 4] },
-  { stroke: '#009e73', width: 2 },
-  { stroke: '#332288', width: 1.5 },
-];
-
-const SCALES = {
-  load: { range: (_, _low, high) => [0, Math.max(180, high)] },
-  success: { range: [0, 105] },
-  slowest: { distr: 3, range: [10, 30_000] },
+const BANDS = {
+  outage: { name: 'Outage', colour: '#fbdcd7' },
+  limit: { name: 'Rate limit', colour: '#fde9c8' },
+  tail: { name: 'Slow tail', colour: '#dfe6f7' },
 };
 
-let samples = [];
-const charts = {};
-const ageOf = ({ time }) => (time - samples.at(-1).time) / 1000;
+/** Every client's chart of one kind has the same fixed axes, so that they can be compared. */
+const KINDS = {
+  load: {
+    scale: { range: [0, 5.2] },
+    ticks: { 0: '0', 1: '1×', 4: '4×' },
+    lines: {
+      load: { stroke: '#1f2933', width: 2 },
+      limited: { stroke: '#d55e00', fill: '#d55e0099' },
+    },
+  },
+  slowest: {
+    scale: { distr: 3, range: [10, 300_000] },
+    ticks: { 10: '10 ms', 1000: '1 s', 20_000: '20 s' },
+    lines: { slowest: { stroke: '#0072b2', width: 2 } },
+  },
+};
 
-function shadeTrouble(chart) {
-  const { ctx, bbox } = chart;
-  const left = (sample) =>
-    Math.max(Math.round(chart.valToPos(ageOf(sample), 'x', true)), bbox.left);
-  ctx.fillStyle = '#fde9c8';
-  samples.slice(1).forEach((sample, index) => {
-    const from = left(samples[index]);
-    if (sample.trouble !== 'none') ctx.fillRect(from, bbox.top, left(sample) - from, bbox.height);
+/** Each stretch of one trouble, in seconds before now. */
+function bandsIn(samples, ages) {
+  const bands = [];
+  samples.forEach(({ trouble }, index) => {
+    if (trouble !== samples[index - 1]?.trouble)
+      bands.push({ ...BANDS[trouble], from: ages[index - 1] ?? ages[index] });
+    bands.at(-1).to = ages[index];
   });
+  return bands.filter(({ name }) => name);
 }
 
-function markNormalLoad(chart) {
+function drawBands(chart, bands) {
   const { ctx, bbox } = chart;
-  const y = chart.valToPos(samples.at(-1).normalLoad, 'y', true);
+  const x = (age) => Math.max(chart.valToPos(age, 'x', true), bbox.left);
   const { pxRatio } = uPlot;
-  Object.assign(ctx, { fillStyle: '#52606d', textAlign: 'left', textBaseline: 'top' });
-  ctx.font = `${12 * pxRatio}px system-ui, sans-serif`;
-  ctx.fillRect(bbox.left, y, bbox.width, pxRatio);
-  ctx.fillText('normal load', bbox.left + 4 * pxRatio, y + 6 * pxRatio);
+  ctx.save();
+  Object.assign(ctx, {
+    font: `${11 * pxRatio}px system-ui, sans-serif`,
+    textAlign: 'left',
+    textBaseline: 'top',
+  });
+  for (const { name, colour, from, to } of bands) {
+    ctx.fillStyle = colour;
+    ctx.fillRect(x(from), bbox.top, x(to) - x(from), bbox.height);
+    ctx.fillStyle = '#323f4b';
+    const fits = ctx.measureText(name).width + 4 * pxRatio < x(to) - x(from);
+    if (fits) ctx.fillText(name, x(from) + 2 * pxRatio, bbox.top + 2 * pxRatio);
+  }
+  ctx.restore();
 }
 
-function createChart(measure, holder, size) {
-  const onPowersOfTen = (_, ticks) => ticks.map((tick) => (Math.log10(tick) % 1 ? null : tick));
+/** Gives the function that draws one client's samples into `holder`. */
+export function createChart(kind, holder) {
+  const { scale, ticks, lines } = KINDS[kind];
+  const font = '11px system-ui, sans-serif';
+  let bands = [];
   const options = {
-    ...size,
-    scales: { x: { time: false, range: [-SECONDS_SHOWN, 0] }, y: SCALES[measure] },
+    width: holder.clientWidth,
+    height: HEIGHT,
+    padding: [4, 14, 0, 0],
+    scales: { x: { time: false, range: [-SECONDS_SHOWN, 0] }, y: scale },
     axes: [
-      { size: 30, values: (_, ticks) => ticks.map((tick) => (tick ? `${tick} s` : 'now')) },
+      { font, size: 22, gap: 0, splits: [-60, -30, 0], values: ['60 s ago', '30 s', 'now'] },
       {
-        size: 56,
-        ...(measure === 'slowest' && { filter: onPowersOfTen, grid: { filter: onPowersOfTen } }),
+        font,
+        size: 54,
+        splits: Object.keys(ticks).map(Number),
+        values: Object.values(ticks),
+        filter: (_, all) => all,
       },
-    ],
-    series: [{}, ...LINES.map((line) => ({ ...line, points: { show: false } }))],
+    ].map(({ splits, values, ...axis }) => ({
+      ...axis,
+      splits: () => splits,
+      values: () => values,
+    })),
+    series: [{}, ...Object.values(lines).map((line) => ({ ...line, points: { show: false } }))],
     legend: { show: false },
     cursor: { show: false },
-    hooks: { drawClear: [shadeTrouble], draw: measure === 'load' ? [markNormalLoad] : [] },
+    hooks: { drawClear: [(chart) => drawBands(chart, bands)] },
   };
-  return new uPlot(options, [], holder);
-}
+  const chart = new uPlot(options, [], holder);
 
-export function plot(latest) {
-  samples = latest;
-  for (const measure of Object.keys(SCALES)) {
-    const holder = document.getElementById(measure);
-    const size = { width: holder.clientWidth, height: 160 };
-    const chart = (charts[measure] ??= createChart(measure, holder, size));
-    chart.setSize(size);
+  return (samples, client) => {
+    const ages = samples.map(({ time }) => (time - samples.at(-1).time) / 1000);
+    const valuesOf = (line) => samples.map(({ rows }) => rows[client].latest[line] || null);
+    bands = bandsIn(samples, ages);
+    holder.ariaLabel = `The last minute: ${bands.map(({ name }) => name).join(', then ') || 'healthy'}`;
+    chart.setSize({ width: holder.clientWidth, height: HEIGHT });
     chart.setData([
-      samples.map(ageOf),
-      ...LINES.map((_, index) => samples.map(({ rows }) => rows[index][measure])),
+      ages,
+      ...Object.keys(lines).map((line) =>
+        line === 'load' ? valuesOf(line).map(Number) : valuesOf(line),
+      ),
     ]);
-  }
+  };
 }

@@ -1,6 +1,6 @@
-import { LINES, plot } from '/charts.mjs';
+import { createChart } from '/charts.mjs';
 
-const STALE_AFTER = 2000;
+const [ASK_EVERY, PATIENCE] = [500, 2000];
 const STATES = {
   none: 'The service is healthy.',
   outage: 'The service fails every request.',
@@ -11,83 +11,73 @@ const STATES = {
 const buttons = [...document.querySelectorAll('button')];
 const status = document.querySelector('[role=status]');
 const alert = document.querySelector('[role=alert]');
+const panels = [];
 let samples = [];
-let staleTimer;
+/** The button that was pressed last, until the service is seen to have its trouble. */
+let pressed;
 
-function swatchFor({ stroke, width, dash }) {
-  const swatch = document.querySelector('template').content.firstElementChild.cloneNode(true);
-  Object.assign(swatch.style, {
-    stroke,
-    strokeWidth: width,
-    strokeDasharray: dash?.join(' ') ?? '',
-  });
-  return swatch;
-}
+const percent = (share) => (share === null ? '–' : `${Math.floor(100 * share)}%`);
+const duration = (ms) =>
+  ms === null ? '–' : ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`;
 
-function tabulate(rows) {
-  const body = document.getElementById('clients');
-  body.replaceChildren();
-  rows.forEach(({ name, about, load, success, slowest, error }, index) => {
-    const element = (tag, textContent, className = '') =>
-      Object.assign(document.createElement(tag), { textContent, className });
-    const row = body.insertRow();
-    row
-      .insertCell()
-      .append(
-        swatchFor(LINES[index]),
-        element('b', name),
-        element('small', about),
-        element('small', error ?? '', 'error'),
-      );
-    for (const value of [load, success, slowest]) row.insertCell().textContent = value ?? '–';
-  });
-}
-
-function showStale(text) {
-  clearTimeout(staleTimer);
-  status.textContent = text;
-  document.body.classList.add('stale');
-  for (const error of document.querySelectorAll('td .error')) error.textContent = '';
-}
-
-function show() {
-  const { trouble, rows } = samples.at(-1);
-  plot(samples);
-  tabulate(rows);
-  if (status.textContent !== STATES[trouble]) status.textContent = STATES[trouble];
-  for (const button of buttons) button.ariaPressed = button.value === trouble;
-  document.body.classList.remove('stale');
-  clearTimeout(staleTimer);
-  staleTimer = setTimeout(
-    showStale,
-    STALE_AFTER,
-    'No news from the server: these figures are stale.',
+function addPanel() {
+  const element = document.querySelector('template').content.firstElementChild.cloneNode(true);
+  document.querySelector('main').append(element);
+  const charts = ['load', 'slowest'].map((kind) =>
+    createChart(kind, element.querySelector(`[data-chart=${kind}]`)),
   );
+  return { element, charts };
 }
 
-const source = new EventSource('/samples');
+function showClient({ name, about, mean }, index) {
+  const { element, charts } = (panels[index] ??= addPanel());
+  const texts = {
+    name,
+    about,
+    load: `${mean.load.toFixed(1)}×`,
+    limited: percent(mean.load ? mean.limited / mean.load : null),
+    served: percent(mean.served),
+    slowest: duration(mean.slowest),
+    error: mean.error ?? '',
+  };
+  for (const [key, text] of Object.entries(texts))
+    element.querySelector(`[data-text=${key}]`).textContent = text;
+  for (const draw of charts) draw(samples, index);
+}
 
-// Each connection begins with the last minute.
-source.addEventListener('history', ({ data }) => {
-  samples = JSON.parse(data);
-  if (samples.length) show();
-});
+function say(text, isStale) {
+  if (status.textContent !== text) status.textContent = text;
+  document.body.classList.toggle('stale', isStale);
+}
 
-source.onmessage = ({ data }) => {
-  const sample = JSON.parse(data);
-  samples = [...samples.filter(({ time }) => time > sample.time - 60_000), sample];
-  show();
-};
-
-source.onerror = () =>
-  showStale('The dashboard’s server cannot be reached: these figures are stale.');
+async function refresh() {
+  const response = await fetch(`/samples?after=${samples.at(-1)?.time ?? 0}`, {
+    signal: AbortSignal.timeout(PATIENCE),
+  });
+  samples = [...samples, ...(await response.json())].filter(
+    ({ time }, _, all) => time > all.at(-1).time - 60_000,
+  );
+  if (!samples.length) return;
+  const { trouble, rows } = samples.at(-1);
+  rows.forEach(showClient);
+  say(STATES[trouble], false);
+  for (const button of buttons) button.ariaPressed = button.value === trouble;
+  if (pressed?.value === trouble) [pressed, alert.textContent] = [undefined, ''];
+}
 
 for (const button of buttons) {
   button.onclick = async () => {
-    alert.textContent = '';
-    const init = { method: 'PUT', signal: AbortSignal.timeout(STALE_AFTER) };
+    [pressed, alert.textContent] = [button, ''];
+    const init = { method: 'PUT', signal: AbortSignal.timeout(PATIENCE) };
     const response = await fetch(`/trouble/${button.value}`, init).catch(() => undefined);
-    if (!response?.ok)
-      alert.textContent = `The server did not take “${button.textContent}”. Try again.`;
+    if (!response?.ok && pressed === button)
+      alert.textContent = `The server has not answered “${button.textContent}”.`;
   };
+}
+
+for (;;) {
+  await refresh().catch(() =>
+    say('The dashboard’s server does not answer: these figures are stale.', true),
+  );
+  await new Promise((resolve) => setTimeout(resolve, ASK_EVERY));
 }

@@ -4,6 +4,7 @@ import { serve } from '../support/serve.mjs';
 import { SAMPLE_MS, simulate, TROUBLES } from './simulation.mjs';
 
 const MINUTES = 30;
+const PORT = Number(process.env.PORT ?? 8137);
 
 const file = (type, specifier) => ({
   type,
@@ -17,28 +18,33 @@ const files = new Map([
   ['/uplot.css', file('text/css', 'uplot/dist/uPlot.min.css')],
 ]);
 
-const visitors = new Set();
 const lastMinute = [];
 const simulation = await simulate((sample) => {
   if (lastMinute.push(sample) > 60_000 / SAMPLE_MS) lastMinute.shift();
-  for (const visitor of visitors) visitor.write(`data: ${JSON.stringify(sample)}\n\n`);
 });
 
-const site = await serve(({ method, url }, response) => {
-  const trouble = TROUBLES.find((kind) => url === `/trouble/${kind}`);
-  if (files.has(url)) {
-    const { type, body } = files.get(url);
-    response.writeHead(200, { 'Content-Type': `${type}; charset=utf-8` }).end(body);
-  } else if (url === '/samples') {
-    visitors.add(response.writeHead(200, { 'Content-Type': 'text/event-stream' }));
-    response.write(`event: history\ndata: ${JSON.stringify(lastMinute)}\n\n`);
-    response.on('close', () => visitors.delete(response));
+// Pages ask for samples, since a browser keeps only six streams open to one server.
+function handle({ method, url }, response) {
+  const [path, query] = url.split('?');
+  const send = (status, type, body) =>
+    response.writeHead(status, { 'Content-Type': `${type}; charset=utf-8` }).end(body);
+  const trouble = TROUBLES.find((kind) => path === `/trouble/${kind}`);
+  if (files.has(path)) {
+    send(200, files.get(path).type, files.get(path).body);
+  } else if (path === '/samples') {
+    const after = Number(new URLSearchParams(query).get('after'));
+    send(200, 'application/json', JSON.stringify(lastMinute.filter(({ time }) => time > after)));
   } else if (trouble && method === 'PUT') {
     simulation.setTrouble(trouble);
     response.writeHead(204).end();
   } else {
-    response.writeHead(404).end();
+    send(404, 'text/plain', 'Nothing is here. The dashboard is at /.');
   }
+}
+
+const site = await serve(handle, PORT).catch((error) => {
+  console.error(`Port ${PORT} cannot be used (${error.code}). Set PORT to another.`);
+  process.exit(1);
 });
 
 console.log(`Open ${site.url} (it stops after ${MINUTES} minutes, or on Ctrl+C)`);

@@ -6,8 +6,8 @@ const CALLS_PER_SECOND = 40;
 export const SAMPLE_MS = 500;
 export const TROUBLES = ['none', 'outage', 'limit', 'tail'];
 
-/** Shares and the slowest call are taken over this many samples, as one holds few calls. */
-const SMOOTHING = 4;
+/** The figures beside the charts are means over this many samples, which is five seconds. */
+const SMOOTHING = 10;
 
 const plain = new Executor().withRetries(3).withDelay(100).withDeadline(20_000);
 
@@ -25,7 +25,7 @@ const CLIENTS = [
   ],
   [
     'Throttle',
-    'Finds the rate limit and queues calls under it, so they are late but served.',
+    'Queues calls under a rate limit or through an outage. It refuses those that would miss their 20 s deadline.',
     plain.withThrottle(new Throttle()),
   ],
   [
@@ -35,11 +35,30 @@ const CLIENTS = [
   ],
 ];
 
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const slowestOf = (calls) =>
+  Math.max(0, ...calls.filter(({ error }) => !error).map(({ elapsed }) => elapsed)) || null;
+
+function describe({ message, response }) {
+  return response ? `HTTP ${response.status} ${response.statusText}` : message;
+}
+
+function summarize(periods) {
+  const total = (key) => sum(periods.map((period) => period[key]));
+  const calls = periods.flatMap(({ calls }) => calls);
+  return {
+    load: total('requests') / total('seconds') / CALLS_PER_SECOND,
+    limited: total('limited') / total('seconds') / CALLS_PER_SECOND,
+    served: calls.length ? calls.filter(({ error }) => !error).length / calls.length : null,
+    slowest: slowestOf(calls),
+    error: calls.findLast(({ error }) => error)?.error,
+  };
+}
+
 function startClient([name, about, executor], index, service) {
-  const path = `/${index}`;
-  const recent = [[]];
-  const note = ({ elapsed, error }) =>
-    recent[0].push({ elapsed, error: error && (error.response?.statusText ?? error.message) });
+  const [path, periods] = [`/${index}`, []];
+  let calls = [];
+  const note = ({ elapsed, error }) => calls.push({ elapsed, error: error && describe(error) });
   const send = createRetryableFetch({ executor: executor.onSuccess(note).onGiveUp(note) });
 
   return {
@@ -49,18 +68,10 @@ function startClient([name, about, executor], index, service) {
         .then((response) => response.text())
         .catch(() => {}),
     sample(seconds) {
-      const calls = recent.flat();
-      const served = calls.filter(({ error }) => !error);
-      const error = recent[0].findLast(({ error }) => error)?.error;
-      if (recent.unshift([]) > SMOOTHING) recent.pop();
-      return {
-        name,
-        about,
-        load: Math.round(service.takeCount(path) / seconds),
-        success: calls.length ? Math.round((100 * served.length) / calls.length) : null,
-        slowest: served.length ? Math.max(...served.map(({ elapsed }) => elapsed)) : null,
-        error,
-      };
+      if (periods.push({ seconds, calls, ...service.takeCounts(path) }) > SMOOTHING)
+        periods.shift();
+      calls = [];
+      return { name, about, latest: summarize(periods.slice(-2)), mean: summarize(periods) };
     },
   };
 }
@@ -80,7 +91,7 @@ export async function simulate(onSample) {
     const seconds = (Date.now() - sampledAt) / 1000;
     sampledAt = Date.now();
     const rows = clients.map((client) => client.sample(seconds));
-    onSample({ time: sampledAt, trouble, normalLoad: CALLS_PER_SECOND, rows });
+    onSample({ time: sampledAt, trouble, rows });
   }, SAMPLE_MS);
 
   return {
