@@ -153,10 +153,28 @@ await report(
       });
       return placed;
     },
-    'a batch': overHttp('A batch, and which items failed', ({ post }) => ({
-      prompts: ['a'],
-      ask: post,
+    'an interactive LLM call': overHttp('Token costs and interactive calls'),
+    'a streamed answer': overHttp('A streamed answer that ends early', ({ post }) => ({
+      streamAnswer: post,
     })),
+    'a call down a chain': overHttp('A chain of services', ({ url }) => ({ url }), [
+      ['fetch(url, {', "fetch(url, { method: 'POST',"],
+      [/$/, 'await handle(new Request(url));'],
+    ]),
+    'a serverless call': overHttp(
+      'Serverless',
+      ({ url }) => ({ url, connection: redis.connection }),
+      [
+        ['(url))', "(url, { method: 'POST' }))"],
+        [/$/, 'await handler({}, { getRemainingTimeInMillis: () => 9000 });'],
+      ],
+    ),
+    'a batch': () =>
+      writesSeenBy(({ post }) =>
+        runRecipe('batches.md', 'Many items: retryEach', { prompts: ['a'], ask: post }),
+      ),
+    'a partial batch': () =>
+      writesSeenBy(() => runRecipe('batches.md', 'Partial answers: retryBatch')),
     'a token refresh': overHttp(
       'One token refresh for a hundred 401s',
       ({ url }) => ({ url, refreshToken: async () => 'token' }),

@@ -23,3 +23,7 @@ declare const orders: {
   ): void;
 };
 declare const urls: string[];
+declare function streamAnswer(
+  prompt: string,
+  signal: AbortSignal,
+): Promise<AsyncIterable<{ type: 'text'; text: string } | { type: 'done' }>>;
