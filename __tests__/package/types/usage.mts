@@ -1,6 +1,7 @@
 // Compiled, never run: as it stands for ESM, and as a copy for CommonJS.
 import axios, { type AxiosError, type AxiosResponse } from 'axios';
 import { Worker } from 'bullmq';
+import { Cluster, Redis } from 'ioredis';
 import {
   type Backoff,
   type ErrorOutput,
@@ -8,6 +9,8 @@ import {
   Executor,
   failover,
   perKey,
+  retryBatch,
+  retryEach,
   retrying,
   RetryStats,
   retryStream,
@@ -19,6 +22,7 @@ import { attachRetry, createRetryableAxiosInstance } from 'retry-executor/axios'
 import { retryingProcessor } from 'retry-executor/bullmq';
 import { createRetryableFetch, withRetry } from 'retry-executor/http';
 import { otelObserver } from 'retry-executor/otel';
+import { redisStore } from 'retry-executor/redis';
 import { Workflow } from 'retry-executor/workflow';
 
 type Same<A, B> =
@@ -155,6 +159,35 @@ export async function guards() {
   await withRetry(() => 1, { executor, retryDelay: 2 });
   // @ts-expect-error With axios too.
   attachRetry(axios, { executor, exponentialBackoff: true });
+}
+
+export async function batches(rows: AsyncIterable<{ id: number }>) {
+  const ends = retryEach(executor, rows, async ({ id }) => `${id}`, {
+    cost: ({ id }) => ({ tokens: id }),
+  });
+  for await (const end of ends) {
+    typeOf(end.item).is<{ id: number }>(true);
+    if (end.ok) typeOf(end.value).is<string>(true);
+    else typeOf(end.error).is<unknown>(true);
+    // @ts-expect-error Only an item that succeeded has a value.
+    void end.value;
+  }
+  const caught = executor.withCatch(States.ALL, () => null);
+  for await (const end of retryEach(caught, new Set([1]), (item) => item)) {
+    if (end.ok) typeOf(end.value).is<number | null>(true);
+  }
+  // @ts-expect-error A source is an iterable.
+  retryEach(executor, 3, () => 1);
+
+  typeOf(retryBatch(executor, [url], async (items) => items.slice(1))).is<Promise<void>>(true);
+  // @ts-expect-error It answers with the items that are left.
+  await retryBatch(executor, [url], async (items) => items.length);
+}
+
+export function stores(client: Redis | Cluster) {
+  // @ts-expect-error A URL is no client.
+  redisStore(url, 'vendor');
+  return new Throttle({ rate: 50, store: redisStore(client, 'vendor') });
 }
 
 export class Users {
