@@ -8,6 +8,9 @@ const USUAL_FILL_TIME = 10_000;
 /** So many times the usual error is kept in hand. That loses nothing, since a bucket keeps it for later. */
 const RESERVE = 6;
 
+/** The highest figure so far shrinks by this factor with each answer, so that it can be wrong only for a while. */
+const FADE = 0.998;
+
 /** For each millisecond. */
 export function refillOf(
   stated: Pick<Reading, 'limit' | 'remaining' | 'reset' | 'window'>,
@@ -58,9 +61,13 @@ export class Bucket implements Supply {
   read(reading: Reading, spentSince: number): void {
     const { turn, refused, hint, limit, remaining } = reading;
     // A full bucket says nothing of its rate.
-    if (!this.refill || reading.reset !== 0) this.refill = refillOf(reading);
+    if (!this.refill || reading.reset !== 0) {
+      // A reset that is rounded up understates the rate, so the highest of late is the nearest.
+      const known = reading.resetError && limit === this.limit ? FADE * this.refill : 0;
+      this.refill = Math.max(refillOf(reading), known);
+    }
     const needed = refused ? remaining + (hint ? hint * this.refill : remaining) : 0;
-    this.largestRefused = Math.max(0.998 * this.largestRefused, needed);
+    this.largestRefused = Math.max(FADE * this.largestRefused, needed);
     if (turn.number < (this.newest?.turn.number ?? 0)) return;
 
     this.newest = reading;
