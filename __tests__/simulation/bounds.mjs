@@ -2,7 +2,12 @@
 import { harmIn, play } from './play.mjs';
 import { limitedService, unlimitedService } from './random-scenarios.mjs';
 import { AWKWARD_LIMITS, NO_LIMITS, OVERLOADS, PLAIN_LIMITS } from './scenarios.mjs';
-import { pretendingService, STATED_LIMITS, statingService } from './stated-scenarios.mjs';
+import {
+  pretendingService,
+  STATED_LIMITS,
+  statingService,
+  TRICKY_FIGURES,
+} from './stated-scenarios.mjs';
 
 const SEED = 1;
 const drawn = (count, draw) =>
@@ -39,6 +44,7 @@ const GROUPS = {
   'awkward limits': [AWKWARD_LIMITS, limitIn],
   'no limits': [NO_LIMITS, noHarmIn],
   'stated quotas': [STATED_LIMITS, limitIn],
+  'tricky figures': [TRICKY_FIGURES, limitIn],
   'random quotas': [drawn(20, statingService), limitIn],
   'misleading headers': [drawn(20, pretendingService), noHarmIn],
   overloads: [OVERLOADS, overloadIn],

@@ -6,6 +6,7 @@ test.each([
   ['awkward limits', 10],
   ['no limits', 10],
   ['stated quotas', 5],
+  ['tricky figures', 5],
   ['random quotas', 20],
   ['misleading headers', 20],
   ['overloads', 3],

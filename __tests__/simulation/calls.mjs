@@ -11,8 +11,8 @@ export function latencyOf({ latency, sigma = 0.3 }, random, now) {
 }
 
 /** When each call is made: all at once, or at random at a steady rate. */
-function arrivalsOf({ calls, steady }, random) {
-  if (!steady) return Array(calls).fill(0);
+function arrivalsOf({ calls, steady, headStart = 0 }, random) {
+  if (!steady) return Array(calls).fill(headStart).fill(0, 0, 1);
   const times = [];
   const rateAt = typeof steady.rate === 'function' ? steady.rate : () => steady.rate;
   for (let at = 0; at < steady.seconds * 1000; at -= (1000 * Math.log(random())) / rateAt(at)) {

@@ -1,5 +1,6 @@
 // Runs a scenario. Beside the service's parts, it gives the caller's:
 //   calls or steady    a batch's size, or `{ rate, seconds }`
+//   headStart          how long a batch's first call goes before the rest
 //   clients            how many separate clients share the calls
 //   timeout, deadline, breaker, givesCost, lateBy
 //   measure            a function that gives more figures from how each call ended

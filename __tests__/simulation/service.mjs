@@ -5,6 +5,7 @@
 //   latency, sigma  how long a success takes: a median, or a function of `random` and the time
 //   workers         how many requests it works on at once; the rest queue, even if abandoned
 //   transit         the most that a request takes to reach the limiters
+//   handshake       how long a request that finds no idle connection takes to open one
 //   noise           `{ share, status, hint }`: requests that fail whatever the load
 //   doomed          `{ is, status, hint }`: calls that always fail, or with no status always hang
 //   outage          `{ from, to, status }`
@@ -29,6 +30,7 @@ export function createService(scenario, onRequest) {
   const { status = 429, hints = true, refusalLatency = 20, noise, doomed, transit } = scenario;
   const all = scenario.limits?.() ?? [];
   const admitted = new Set();
+  let idleConnections = 0;
   const freeAt = Array(scenario.workers ?? 0).fill(0);
 
   function afterQueue(work, now) {
@@ -62,10 +64,13 @@ export function createService(scenario, onRequest) {
     requests: 0,
     async request(call) {
       service.requests++;
+      if (idleConnections) idleConnections--;
+      else if (scenario.handshake) await sleep(scenario.handshake);
       if (transit) await sleep(transit * Math.random());
       const [status, headers, latency = refusalLatency] = answer(call, performance.now());
       onRequest?.(status, call);
       await (latency < Infinity ? sleep(latency) : NEVER);
+      idleConnections++;
       return { status, headers };
     },
   };

@@ -44,6 +44,24 @@ export const STATED_LIMITS = [
   },
 ];
 
+/** True figures that are easy to misread. */
+export const TRICKY_FIGURES = [
+  {
+    title: 'A request on an open connection overtakes ten handshakes',
+    limits: () => [stating(openAi, tokenBucket(1000, 60_000, 'tokens'))],
+    ...{ latency: 300, handshake: 200, headStart: 1000, calls: 200, givesCost: true },
+    target: 1.05,
+    mostRequests: 1.02,
+  },
+  ...[0, 250, 500, 750].map((skew) => ({
+    title: `A bucket that fills in a second, with dates in whole seconds, ${skew} ms ahead`,
+    limits: () => [stating(anthropic(skew), tokenBucket(50, 50))],
+    ...{ latency: 200, transit: 5, calls: 1000 },
+    target: 1.05,
+    mostRequests: 1.02,
+  })),
+];
+
 /** Each gives a name, the limiters, and how many calls they take at once. */
 const QUOTAS = [
   function bucket({ between, oneOf, chance }, rate, skew) {

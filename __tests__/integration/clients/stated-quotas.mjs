@@ -64,9 +64,12 @@ async function runBatch(limiter, send) {
   });
   const throttle = new Throttle();
   const executor = new Executor().withRetries(3).withClassifier(httpErrors).withThrottle(throttle);
-  const call = (_, index) =>
+  const call = (index) =>
     executor.executeSettled(() => send(server.url, index), { cost: { tokens: tokensOf(index) } });
-  const ends = await Promise.all(Array.from({ length: CALLS }, call));
+  // How many calls start before any answer has stated the quota depends on the machine's speed.
+  const first = await call(0);
+  const rest = await Promise.all(Array.from({ length: CALLS - 1 }, (_, index) => call(index + 1)));
+  const ends = [first, ...rest];
   server.close();
   const served = ends.filter(({ ok }) => ok).length;
   return {

@@ -26,8 +26,7 @@ export class Bucket implements Supply {
   private level = 0;
   private levelTime = 0;
   private newest: Reading | undefined = undefined;
-  /** The most that a refused call may have needed, of late. Smaller calls would never leave that much. */
-  private largestRefused = 0;
+  largestRefused = 0;
 
   levelAt(now: number): number {
     return Math.min(this.level + (now - this.levelTime) * this.refill, this.limit);

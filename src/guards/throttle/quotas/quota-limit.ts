@@ -1,5 +1,5 @@
 // Keeps within the quotas that a service's answers state. It assumes that an answer's figures include
-// its own request and every earlier one.
+// its own request, and the earlier ones that it has not overtaken.
 import type { Blockage, Demand, Figures, Limit, Load, Report, Turn } from '../limit';
 import { Quota } from './quota';
 import { Spending } from './spending';

@@ -1,5 +1,6 @@
 import type { Cost } from '../../../engine/call-options';
 import { amountOf, type Demand, type QuotaSnapshot, type Turn } from '../limit';
+import { Audit } from './audit';
 import { Bucket } from './bucket';
 import type { Spending } from './spending';
 import { isBucket, type Stated } from './stated';
@@ -15,8 +16,8 @@ export interface Answer {
   readonly sent: Spending;
 }
 
-/** About so many of the latest answers count. */
-const MEMORY = 30;
+/** A cost that is given is trusted as if so many calls had borne it out. */
+const TRUST = 15;
 
 /** A quota whose figure has never moved is obeyed for this long, unless accepted calls disprove it. */
 const GRACE = 3000;
@@ -27,12 +28,8 @@ export class Quota {
   private readonly supply: Supply;
   private limit = 0;
   private newest: { readonly reading: Reading; readonly sent: Spending } | undefined = undefined;
-  /** Of late: what the headers say was used, and what we had reckoned. Their ratio corrects each cost. */
-  private used = 0;
-  private reckoned = 0;
-  /** The mean square of the differences between the two. Other clients' spending shows here. */
-  private variance = 0;
-  private samples = 0;
+  private answersSinceNewest = 0;
+  private audit = new Audit(1, 0);
   private hasMoved = false;
   private acceptedUnmoved = 0;
   private isEnforced = false;
@@ -49,7 +46,7 @@ export class Quota {
     // A charge includes what others spend meanwhile, and waiting for all of that would starve us.
     const most = Math.max(amountOf(cost, this.unit) ?? 0, this.limit / 50);
     const amount = Math.min(this.chargeFor(cost, spending), most);
-    const wait = this.supply.waitFor({ amount, error: Math.sqrt(this.variance), isRetry }, now);
+    const wait = this.supply.waitFor({ amount, error: this.audit.error, isRetry }, now);
     return this.hasMoved || this.isEnforced ? wait : Math.min(wait, this.firstSeen + GRACE - now);
   }
 
@@ -70,60 +67,62 @@ export class Quota {
   }
 
   spend(turn: Turn, spending: Spending, sign = 1): void {
-    this.supply.spend(sign * this.chargeFor(turn.cost, spending), turn);
+    const { supply } = this;
+    // A retry of unknown cost may well be the call that was refused for its size.
+    const mayBeLarge = turn.isRetry && amountOf(turn.cost, this.unit) === undefined;
+    const least = (mayBeLarge && supply.largestRefused) || 0;
+    supply.spend(sign * Math.max(this.chargeFor(turn.cost, spending), least), turn);
   }
 
   read(stated: Stated, answer: Answer, spending: Spending): void {
     const { turn, heardAt, refused, hint, sent } = answer;
     const { remaining, reset, window, resetError } = stated;
     const limit = (this.limit = Math.max(stated.limit ?? this.limit, remaining + 1));
-    if (!this.newest) this.guessPrice(turn, spending, limit - remaining);
+    if (!this.newest) this.audit = this.firstGuess(turn, spending, limit - remaining);
     const reading = { turn, heardAt, refused, hint, limit, remaining, reset, window, resetError };
 
     this.hasMoved ||= remaining !== (this.newest?.reading.remaining ?? remaining);
     if (refused) this.isEnforced ||= remaining < this.chargeFor(turn.cost, spending);
     else if (!this.hasMoved) this.acceptedUnmoved++;
-    if (turn.number > (this.newest?.reading.turn.number ?? 0)) this.learnFrom(reading, sent);
-    this.supply.read(reading, this.price * spending.since(sent, this.unit));
-  }
-
-  private get price(): number {
-    const ratio = this.reckoned ? Math.max(this.used / this.reckoned, 0) : 1;
-    // Requests that overtake each other make this much of a difference, though each cost is right.
-    return Math.abs(ratio - 1) < 0.25 ? 1 : ratio;
+    this.answersSinceNewest++;
+    const isNewest = turn.number > (this.newest?.reading.turn.number ?? 0);
+    if (isNewest) this.learnFrom(reading, sent);
+    const { price, onItsWay } = this.audit;
+    this.supply.read(reading, price * spending.since(sent, this.unit) + (isNewest ? onItsWay : 0));
   }
 
   private chargeFor(cost: Cost | undefined, spending: Spending): number {
-    return this.price * (amountOf(cost, this.unit) ?? spending.meanOf(this.unit));
+    return this.audit.price * (amountOf(cost, this.unit) ?? spending.meanOf(this.unit));
   }
 
-  /** A cost that is given is trusted for a start. Without one, what is missing may be this call's doing. */
-  private guessPrice({ cost }: Turn, spending: Spending, missing: number): void {
+  /** With no cost given, what is `missing` from the quota may be this call's doing. */
+  private firstGuess({ cost }: Turn, spending: Spending, missing: number): Audit {
     const given = amountOf(cost, this.unit);
-    const trusted = given && (given * MEMORY) / 2;
-    this.reckoned = trusted ?? spending.meanOf(this.unit);
-    this.used = trusted ?? Math.min(missing, this.limit / 20);
+    if (given !== undefined) return new Audit(1, TRUST * given);
+    const mean = spending.meanOf(this.unit);
+    return new Audit(mean ? Math.min(missing, this.limit / 20) / mean : 1, mean);
   }
 
   private learnFrom(reading: Reading, sent: Spending): void {
-    const previous = this.newest;
+    const { newest: previous, answersSinceNewest, limit } = this;
+    const { turn, refused } = reading;
     this.newest = { reading, sent };
-    const used = previous && this.supply.usedBetween(previous.reading, reading);
-    if (!previous || used === undefined) return;
-    // A refused call may have spent nothing, so it shows an error but no price.
-    const reckoned = sent.since(previous.sent, this.unit);
-    const error = used - (reading.refused ? 0 : this.price * reckoned);
-    this.samples = Math.min(this.samples + 1, MEMORY);
-    this.variance += (error ** 2 - this.variance) / this.samples;
-    if (reading.refused) return;
-    this.used += used - this.used / MEMORY;
-    this.reckoned += reckoned - this.reckoned / MEMORY;
+    this.answersSinceNewest = 0;
+    const shown = previous && this.supply.usedBetween(previous.reading, reading);
+    if (!previous || shown === undefined) return this.audit.skip();
+    this.audit.add({
+      shown,
+      reckoned: sent.since(previous.sent, this.unit),
+      doubt: Math.max(1 - answersSinceNewest / turn.awaited, 0),
+      isCrowded: turn.awaited * this.chargeFor(undefined, sent) > limit,
+      refused,
+    });
   }
 
   /** Figures that are frozen, or that jump about, hold nobody back. */
   private isBelieved(now: number): boolean {
     if (!this.hasMoved)
       return this.acceptedUnmoved < 3 && (this.isEnforced || now < this.firstSeen + GRACE);
-    return this.isEnforced || Math.sqrt(this.variance) < Math.max(this.limit / 10, 1);
+    return this.isEnforced || !this.audit.isErratic(this.limit);
   }
 }

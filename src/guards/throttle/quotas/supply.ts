@@ -25,6 +25,8 @@ export interface Need {
 
 /** How a quota comes back: little by little, or all at once. */
 export interface Supply {
+  /** The most that a refused call may have needed, of late. Smaller calls would never leave that much. */
+  readonly largestRefused?: number;
   /** What is left, counting the calls in flight. It may be below 0. */
   levelAt(now: number): number;
   waitFor(need: Need, now: number): number;
@@ -35,7 +37,7 @@ export interface Supply {
   spend(amount: number, turn: Turn): void;
   /** Gives how much was used between the `previous` reading and this later one, if it can tell. */
   usedBetween(previous: Reading, reading: Reading): number | undefined;
-  /** The turns that were taken after the reading's are thought to have `spentSince`. */
+  /** The turns that the reading does not count yet are thought to have `spentSince`. */
   read(reading: Reading, spentSince: number): void;
   /** Every turn has been answered. */
   settle?(): void;
