@@ -1,9 +1,4 @@
 // Real limiters, each at 50 calls a second, in front of a handler that takes 100 ms.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fastifyRateLimit from '@fastify/rate-limit';
 import express from 'express';
@@ -11,7 +6,7 @@ import { rateLimit } from 'express-rate-limit';
 import fastify from 'fastify';
 import { RateLimiterMemory } from 'rate-limiter-flexible';
 import { startNginx } from '../../__tests__/integration/support/nginx.mjs';
-import { freePort, untilPrinted } from '../../__tests__/integration/support/redis.mjs';
+import { startWebServer } from '../../__tests__/integration/support/web-server.mjs';
 import { serve } from '../../examples/support/serve.mjs';
 
 export const [RATE, LATENCY] = [50, 100];
@@ -23,32 +18,30 @@ async function served(handler) {
   return { url, stop: close };
 }
 
-async function behind(startProxy) {
+async function behind(start) {
   const upstream = await serve(handle);
-  const proxy = await startProxy(upstream.url);
+  const proxy = await start(upstream.url);
   return { url: proxy.url, stop: () => proxy.stop().then(upstream.close) };
 }
 
-async function startHaproxy(upstream) {
-  const [port, folder] = [await freePort(), mkdtempSync(join(tmpdir(), 'haproxy-'))];
-  const config = [
-    'defaults\n mode http\n timeout connect 5s\n timeout client 60s\n timeout server 60s',
-    `listen api\n bind 127.0.0.1:${port}\n stick-table type ip size 1k expire 10s store http_req_rate(1s)`,
-    ` http-request track-sc0 src\n http-request deny deny_status 429 if { sc_http_req_rate(0) gt ${RATE} }`,
-    ` server upstream ${new URL(upstream).host}\n`,
-  ];
-  writeFileSync(join(folder, 'haproxy.cfg'), config.join('\n'));
-  const env = { PATH: `${process.env.PATH}:/usr/sbin` };
-  const server = spawn('haproxy', ['-W', '-db', '-f', join(folder, 'haproxy.cfg')], { env });
-  await untilPrinted(server, 'Loading success', 'haproxy');
-  return {
-    url: `http://127.0.0.1:${port}`,
-    async stop() {
-      server.kill();
-      await once(server, 'exit');
-      rmSync(folder, { recursive: true });
-    },
-  };
+function startHaproxy(upstream) {
+  return startWebServer({
+    program: 'haproxy',
+    debianPackage: 'haproxy',
+    flags: ['-W', '-db', '-f', 'server.conf'],
+    readyText: 'Loading success',
+    config: (port) => `defaults
+        mode http
+        timeout connect 5s
+        timeout client 60s
+        timeout server 60s
+      listen api
+        bind 127.0.0.1:${port}
+        stick-table type ip size 1k expire 10s store http_req_rate(1s)
+        http-request track-sc0 src
+        http-request deny deny_status 429 if { sc_http_req_rate(0) gt ${RATE} }
+        server upstream ${new URL(upstream).host}\n`,
+  });
 }
 
 async function startFastify() {
