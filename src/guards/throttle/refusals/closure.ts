@@ -1,12 +1,12 @@
 import type { Blockage, Preference, Turn } from '../limit';
-import type { Refused, Run } from './refusal-log';
+import type { Refused, Streak } from './refusal-log';
 
 /** With no hint, the wait between probes grows fourfold up to a second, and then by a quarter. */
 const SHORTEST_GUESS = 20;
 const BRISK_GUESS = 1000;
 const LONGEST_GUESS = 30_000;
 
-/** A service that refuses less than this share of a run is not closed to others, whatever it hints. */
+/** A service that refuses less than this share of a streak is not closed to others, whatever it hints. */
 const SOLID = 0.7;
 
 function median(values: number[]): number {
@@ -29,15 +29,15 @@ export class Closure {
   private refusalTime = 0;
 
   constructor(
-    readonly run: Run,
+    readonly streak: Streak,
     readonly since: number,
     /** No probe is sent sooner than this after the last. */
     private readonly interval: number,
     private lastError: unknown,
   ) {
-    // One odd hint in a run must not hold everybody, so it goes by the middle one.
-    const hinted = run.density > SOLID ? median(run.refusals.map(hintedUntil)) : 0;
-    this.hold(hinted, median(run.refusals.map(timeTakenBy)), since);
+    // One odd hint in a streak must not hold everybody, so it goes by the middle one.
+    const hinted = streak.density > SOLID ? median(streak.refusals.map(hintedUntil)) : 0;
+    this.hold(hinted, median(streak.refusals.map(timeTakenBy)), since);
   }
 
   /**

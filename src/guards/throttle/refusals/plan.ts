@@ -14,7 +14,7 @@ export interface Cycle {
   readonly sentFor: number;
   /** The pace at the end, which was too fast. */
   readonly top: number;
-  /** Before the run of refusals that ended it, and from then on. */
+  /** Before the streak of refusals that ended it, and from then on. */
   readonly before: Tally;
   readonly atTop: Tally;
   /** How many calls were in flight: on average as one was accepted, and at least as one was refused. */

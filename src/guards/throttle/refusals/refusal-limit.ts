@@ -1,4 +1,4 @@
-// Learns a service's limit from its refusals. It assumes nothing of their status or hints: a run of
+// Learns a service's limit from its refusals. It assumes nothing of their status or hints: a streak of
 // them closes the throttle, a probe opens it again, and what got through shows how much to cut.
 import type { Failure } from '../../../errors/failure';
 import { Closure } from './closure';
@@ -12,7 +12,7 @@ import { Stretch } from './stretch';
 /** What has held nobody back for this long is forgotten. */
 const FORGET_AFTER = 60_000;
 
-/** A run of this strength is not believed yet, but a breaker should not open on it meanwhile. */
+/** A streak of this strength is not believed yet, but a breaker should not open on it meanwhile. */
 const SUSPICIOUS = 0.3;
 
 /** A receipt is the turn's place in its stretch's log, or this if it is no evidence. */
@@ -99,19 +99,19 @@ export class RefusalLimit implements Limit<number> {
     else if (isEvidence) stretch.log.addRefusal(refusal);
     if (closure || !isEvidence) return !!closure;
 
-    const run = stretch.log.strongestRun();
+    const streak = stretch.log.strongestStreak();
     // A plan that held without one refusal, until more was tried, has confirmed the limit.
     const isConfirmed = stretch.log.refused === 1 && !!cut?.isTrying && this.planner.isSettled;
-    if (isConfirmed || run.strength >= 1) {
-      this.closure = new Closure(run, refusal.heardAt, 1 / (cut?.rate ?? Infinity), error);
+    if (isConfirmed || streak.strength >= 1) {
+      this.closure = new Closure(streak, refusal.heardAt, 1 / (cut?.rate ?? Infinity), error);
     }
-    return run.strength > SUSPICIOUS;
+    return streak.strength > SUSPICIOUS;
   }
 
-  private reopen({ run, since, probe, failedProbes }: Closure): void {
+  private reopen({ streak, since, probe, failedProbes }: Closure): void {
     const { planner, cut } = this;
     const { takenAt: now } = probe as Turn;
-    planner.learn(this.stretch.cycle(run, since, now, cut?.rate ?? Infinity));
+    planner.learn(this.stretch.cycle(streak, since, now, cut?.rate ?? Infinity));
     // All that passed in a whole cycle was a probe, and now the first one from the back has passed too.
     this.avoidsFront = failedProbes === 1 && this.stretch.accepted <= 1;
     this.closure = undefined;

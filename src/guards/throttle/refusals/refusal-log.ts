@@ -1,4 +1,4 @@
-// Tells a limit from noise. It assumes that a limit refuses calls in a run, which begins as the limit
+// Tells a limit from noise. It assumes that a limit refuses calls in a streak, which begins as the limit
 // is reached, while noise refuses the same share of calls all along.
 
 /** One refused attempt. */
@@ -19,12 +19,12 @@ export interface Tolerance {
   readonly leastNoise: number;
   /** How many standard errors it adds to the noise that it measures. */
   readonly caution: number;
-  /** A run is believed if noise would give one like it about once in e to this power attempts. */
+  /** A streak is believed if noise would give one like it about once in e to this power attempts. */
   readonly proof: number;
 }
 
 /** The latest refusals, from the point at which they are least likely to be noise. */
-export interface Run {
+export interface Streak {
   readonly refusals: readonly [Refused, ...Refused[]];
   readonly refusedBefore: number;
   /** The share of the attempts within it that were refused. */
@@ -39,7 +39,7 @@ export const RARE = 0.15;
 /** A larger share is taken as noise only once a cut has been seen not to lower it. */
 export const HEAVY = 1 / 3;
 
-/** A run that so many refusals do not prove is too thin to matter. */
+/** A streak that so many refusals do not prove is too thin to matter. */
 const REFUSALS_KEPT = 100;
 
 /** What is expected of noise weighs as much as this many attempts. */
@@ -80,7 +80,7 @@ export class RefusalLog {
   }
 
   /** There must have been a refusal. */
-  strongestRun(): Run {
+  strongestStreak(): Streak {
     const { latest, tolerance } = this;
     const end = (latest.at(-1) as Refused).place;
     let best = { start: 0, density: 0, evidence: -1 };
@@ -99,7 +99,7 @@ export class RefusalLog {
 
   private noiseBefore(place: number, refused: number): number {
     const { noise, leastNoise, caution } = this.tolerance;
-    // The strongest run tends to follow a lucky spell, so the count is raised by some standard errors.
+    // The strongest streak tends to follow a lucky spell, so the count is raised by some standard errors.
     const likely = refused + caution * Math.sqrt(refused);
     const measured = Math.max(noiseAfter(noise, likely, place - 1), leastNoise);
     return Math.min(measured, Math.max(noise, HEAVY));

@@ -1,6 +1,6 @@
 import type { Turn } from '../limit';
 import type { Cycle } from './plan';
-import { RefusalLog, type Run, type Tolerance } from './refusal-log';
+import { RefusalLog, type Streak, type Tolerance } from './refusal-log';
 
 /** Starts that nothing held back say little of a limit, so only the latest are counted. */
 const UNHELD_MEMORY = 10_000;
@@ -46,22 +46,23 @@ export class Stretch {
     this.totalInFlight -= awaited;
   }
 
-  /** Sums it up, once `run` has closed the service and a probe has found it open again. */
-  cycle(run: Run, closedAt: number, openedAt: number, pace: number): Cycle {
+  /** Sums it up, once `streak` has closed the service and a probe has found it open again. */
+  cycle(streak: Streak, closedAt: number, openedAt: number, pace: number): Cycle {
     const { accepted, log, countedSince } = this;
-    const [first] = run.refusals;
+    const [first] = streak.refusals;
     const duration = Math.max(openedAt - countedSince, 1);
-    const paceInRun = (this.lastNumber - first.number + 1) / Math.max(closedAt - first.takenAt, 1);
-    const before = { attempts: first.place - 1, refused: run.refusedBefore };
+    const paceInStreak =
+      (this.lastNumber - first.number + 1) / Math.max(closedAt - first.takenAt, 1);
+    const before = { attempts: first.place - 1, refused: streak.refusedBefore };
     return {
       accepted,
       duration,
       sentFor: Math.max(this.lastTakenAt - countedSince, 1),
-      top: Math.min(pace, Math.max(paceInRun, accepted / duration)),
+      top: Math.min(pace, Math.max(paceInStreak, accepted / duration)),
       before,
       atTop: { attempts: log.attempts - before.attempts, refused: log.refused - before.refused },
       meanInFlight: this.totalInFlight / accepted,
-      inFlightAtTop: Math.min(...run.refusals.map(({ awaited }) => awaited)) - 1,
+      inFlightAtTop: Math.min(...streak.refusals.map(({ awaited }) => awaited)) - 1,
     };
   }
 }
