@@ -34,7 +34,10 @@ export default defineConfig(
   globalIgnores(['dist', 'coverage', 'reports', '.stryker-tmp', '.type-check']),
   js.configs.recommended,
   tseslint.configs.recommended,
-  { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  {
+    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+    rules: { curly: ['error', 'multi-line'] },
+  },
   {
     files: ['src/**'],
     extends: [tseslint.configs.recommendedTypeChecked],

@@ -17,10 +17,11 @@ async function timed(action) {
 
 const calls = [[], []];
 const queueing = await timed(() => {
-  for (let index = 0; index < count; index++)
+  for (let index = 0; index < count; index++) {
     calls[index % 2].push(
       byPriority[(index >> 1) % 1000].executeSettled(() => 1, options[index % 2]),
     );
+  }
 });
 const { stopReason } = await executor.executeSettled(() => 1);
 const aborting = 2 * (await timed(() => (controller.abort(), calls[0].at(-1))));

@@ -39,8 +39,9 @@ const stating = () => ({
 async function leaveEarly(doomed) {
   for await (const { index } of retryEach(unhurried, 'abc', (item) => item === 'a' || fail(), {
     signal: doomed,
-  }))
+  })) {
     if (index) break;
+  }
 }
 
 let turn = 0;

@@ -22,7 +22,8 @@ const executor = new Executor()
   .withAtMostOnce() // leave out if the call is safe to repeat, to move on after a 5xx or a timeout too
   .withCircuitBreaker(perKey(() => new CircuitBreaker({ minimumCalls: 2 })));
 
-for (let call = 0; call < 3; call++)
+for (let call = 0; call < 3; call++) {
   console.log(await failover(executor, ['primary', 'backup'], ask));
+}
 console.log(`the primary was asked ${asked} times`);
 for (const provider of Object.values(providers)) provider.close();

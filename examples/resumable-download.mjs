@@ -8,10 +8,11 @@ const server = await serve((request, response) => {
   const from = Number(/bytes=(\d+)-/.exec(request.headers.range)[1]);
   response.writeHead(206, { 'Content-Range': `bytes ${from}-${file.length - 1}/${file.length}` });
   if (from > 0) response.end(file.subarray(from));
-  else
+  else {
     response.write(file.subarray(0, file.length / 2), () =>
       setTimeout(() => response.destroy(), 50),
     );
+  }
 });
 
 async function* download(from, signal) {

@@ -22,7 +22,7 @@ import { andThen, type MaybeAsync } from './maybe-async';
 export type FailoverOptions = Omit<CallOptions, 'key'>;
 
 /** A timer may fire this much early, which must not make a key wait for another round. */
-const TIMER_SLACK = 2;
+const EARLY_TIMER = 2;
 
 /** The call to one key. */
 class KeyCall<T> implements Call<T> {
@@ -61,7 +61,7 @@ class KeyCall<T> implements Call<T> {
 
   hintLeft(): number {
     const left = this.freeAt && this.freeAt - performance.now();
-    return left > TIMER_SLACK ? Math.round(left) : 0;
+    return left > EARLY_TIMER ? Math.round(left) : 0;
   }
 
   /** A gate that all keys share is no reason to prefer one. A gate that breaks will do so when asked. */

@@ -49,12 +49,10 @@ export class OpenQueue<T> extends Queue<T> {
   /** Up to `count` values, from the first. */
   head(count: number): T[] {
     const values = [];
-    for (
-      let place = this.ends.next;
-      place !== this.ends && values.length < count;
-      place = place.next
-    )
+    const length = Math.min(count, this.size);
+    for (let place = this.ends.next; values.length < length; place = place.next) {
       values.push(place.value);
+    }
     return values;
   }
 }

@@ -51,8 +51,9 @@ export function retrying(executor: Executor): RetryingDecorator {
   ) => {
     const isStandard = typeof context === 'object';
     const method: unknown = isStandard ? context.kind === 'method' && target : descriptor?.value;
-    if (typeof method !== 'function')
+    if (typeof method !== 'function') {
       badInput('retrying', 'a method', isStandard ? context.name : context);
+    }
     const value = executor.wrap(checkOperation('retrying', method as AsyncMethod));
     copyAnnotations(method, value);
     return isStandard ? value : { ...descriptor, value };

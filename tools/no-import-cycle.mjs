@@ -32,11 +32,12 @@ export const noImportCycle = {
     'ImportDeclaration, ExportNamedDeclaration[source], ExportAllDeclaration'(node) {
       const imported = fileOf(node.source.value, context.filename);
       const cycle = imported && pathTo(context.filename, imported, new Set());
-      if (cycle)
+      if (cycle) {
         context.report({
           node,
           message: `Import cycle: ${cycle.map((file) => basename(file)).join(' → ')}`,
         });
+      }
     },
   }),
 };

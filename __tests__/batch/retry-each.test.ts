@@ -178,8 +178,9 @@ test('leaving the loop aborts what is running and waiting, but not what was hand
   const executor = quick().withDelay(1000).withCatch(States.ALL, caught);
   const ask = (item, context) =>
     item < 2 ? (signals.push(context.signal), item ? never() : {}) : Promise.reject('x');
-  for await (const end of retryEach(executor, source, ask, { concurrency: 3, signal }))
+  for await (const end of retryEach(executor, source, ask, { concurrency: 3, signal })) {
     if (end.ok) break;
+  }
   await jest.advanceTimersByTimeAsync(0);
   expect(signals.map(({ aborted }) => aborted)).toEqual([false, true]);
   expect([source.closed, jest.getTimerCount(), caught.mock.calls]).toEqual([true, 0, []]);
@@ -247,8 +248,9 @@ test('every item that was pulled is reported exactly once, whatever stops the ba
     const indexes = ends.map(({ index }) => index);
     expect(ordered ? indexes : indexes.sort((a, b) => a - b)).toEqual(range(pulled));
     expect(ends.filter(({ item, index }) => item !== items[index])).toEqual([]);
-    if (pulled < items.length || plan.sourceFails)
+    if (pulled < items.length || plan.sourceFails) {
       expect(['abort', 'shutdown', 'source']).toContain(thrown);
+    }
   });
   await fc.assert(property, { seed: 23, numRuns: 400 });
 });

@@ -70,19 +70,24 @@ function build(chain) {
       ({ kind }) => kind && { kind, retryAfter: kind === 'throttled' ? 15 : undefined },
     );
   if (handler) executor = executor.withErrorHandler(() => sleep(handler.after, handler.answer));
-  if (comparator !== undefined)
+  if (comparator !== undefined) {
     executor = executor.withErrorComparator(() => sleep(comparator, true));
-  if (polls !== undefined)
+  }
+  if (polls !== undefined) {
     executor = executor.withResultComparator(({ end }) => sleep(polls, end === 'pending'));
-  if (chain.breaker)
+  }
+  if (chain.breaker) {
     executor = executor.withCircuitBreaker(
       guard(() => new lib.CircuitBreaker({ minimumCalls: 2, resetAfter: 25 })),
     );
-  if (chain.budget)
+  }
+  if (chain.budget) {
     executor = executor.withBudget(guard(() => new lib.RetryBudget({ minRetries: 2 })));
+  }
   if (chain.throttle) executor = executor.withThrottle(guard(throttle));
-  if (hedge !== undefined)
+  if (hedge !== undefined) {
     executor = executor.withHedge(guard(() => new lib.Hedge({ after: hedge, ratio: 1 })));
+  }
   return { executor, throttles };
 }
 
@@ -167,17 +172,20 @@ function checkCall(chain, { status, value, reason, began, ended, runs, runsAtEnd
   const given = runs.map((run) => run.value);
   const ours = /^(Timeout|CircuitOpen|Throttled|UnexpectedResult|Aggregate)Error$/;
   if (status === 'fulfilled') expect(given).toContain(value);
-  else
+  else {
     expect(
       given.includes(reason) || ours.test(reason.name) || (signal.aborted && reason === 'aborted'),
     ).toBe(true);
+  }
   const uncut = [chain.timeout, chain.deadline, chain.polls, chain.hedge].every(
     (limit) => limit === undefined,
   );
-  if (uncut && runs.some((run) => run.end === 'ok') && !signal.aborted)
+  if (uncut && runs.some((run) => run.end === 'ok') && !signal.aborted) {
     expect(status).toBe('fulfilled');
-  if (status === 'rejected' && !reason.result)
+  }
+  if (status === 'rejected' && !reason.result) {
     expect(getEventListeners(signal, 'abort')).toEqual([]);
+  }
 }
 
 test('one result, no limit passed, and no timer, place or rejection left behind', async () => {
@@ -191,8 +199,9 @@ test('one result, no limit passed, and no timer, place or rejection left behind'
         { starts: [], running: {} },
         [],
       ];
-      for (const call of calls)
+      for (const call of calls) {
         void runCall(chain, executor, call, log).then((result) => results.push(result));
+      }
       while (results.length < calls.length) {
         expect(jest.getTimerCount()).toBeGreaterThan(0); // or a call is stuck
         await jest.advanceTimersToNextTimerAsync();
@@ -202,8 +211,9 @@ test('one result, no limit passed, and no timer, place or rejection left behind'
       expect(jest.getTimerCount()).toBe(0);
 
       for (const result of results) checkCall(chain, result);
-      for (const throttle of throttles)
+      for (const throttle of throttles) {
         expect(throttle.snapshot()).toMatchObject({ running: 0, queued: 0 });
+      }
       for (const { pool, at, running } of chain.throttle ? log.starts : []) {
         const recent = log.starts.filter(
           (other) => other.pool === pool && other.at <= at && other.at > at - chain.throttle.per,

@@ -93,8 +93,9 @@ test('an open stream is read to its end', async () => {
   const items = [];
   for await (const item of retryStream(quick().withShutdown(AbortSignal.abort()), {
     open: () => [1, 2],
-  }))
+  })) {
     items.push(item);
+  }
   expect(items).toEqual([1, 2]);
 });
 

@@ -273,8 +273,9 @@ class Model {
   start() {
     const { state, term } = this;
     this.places = this.places.filter(({ at, passed }) => passed || performance.now() - at < 1000);
-    if (state === 'open' || (state === 'half-open' && this.places.length >= this.probes))
+    if (state === 'open' || (state === 'half-open' && this.places.length >= this.probes)) {
       return undefined;
+    }
     const call = { term, at: performance.now() };
     if (state === 'half-open') this.places.push(call);
     return call;

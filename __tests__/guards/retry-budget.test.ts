@@ -120,8 +120,9 @@ test('a retry that succeeds, or that never runs, is refunded', async () => {
   await executor
     .onRetry(() => controller.abort())
     .executeSettled(alwaysThrows(down), { signal: controller.signal });
-  for (let call = 0; call < 5; call++)
+  for (let call = 0; call < 5; call++) {
     expect(await executor.execute(throwsInTurn(down))).toBe('done');
+  }
   expect(await executor.executeSettled(alwaysThrows(down))).toMatchObject({
     attempts: 2,
     stopReason: 'budget',

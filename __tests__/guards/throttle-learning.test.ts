@@ -47,8 +47,9 @@ describe('refusals', () => {
 
   test('one odd hint in a run does not set the pause', async () => {
     const { executor, throttle } = setUp({}, quick(0));
-    for (const hint of ['1', '1', '3600', '1', '1'])
+    for (const hint of ['1', '1', '3600', '1', '1']) {
       await executor.executeSettled(alwaysThrows(limited(hint)));
+    }
     expect(throttle.snapshot().pausedFor).toBe(1000);
   });
 
@@ -163,11 +164,12 @@ describe('waiting has an end', () => {
       const call = jest.fn(() => sleep(20).then(alwaysThrows(UNAVAILABLE)));
       const end = Date.now() + 3000;
       times(256, async () => {
-        while (Date.now() < end)
+        while (Date.now() < end) {
           await executor
             .withDeadline(end - Date.now())
             .executeSettled(call)
             .then(() => sleep(1));
+        }
       });
       await jest.advanceTimersByTimeAsync(3000);
       return call.mock.calls.length;

@@ -82,8 +82,9 @@ test('a result whose getters throw or would use up a stream is returned untouche
 
 test('a bucket is waited for only until the cost fits', async () => {
   const { executor } = setUp();
-  for (const left of [500, 0])
+  for (const left of [500, 0]) {
     await executor.execute(() => ({ headers: tokensLeft(left) }), { cost: { tokens: 500 } });
+  }
   expect(await finish([executor.execute(now, { cost: { tokens: 700 } })])).toEqual([700]);
 });
 

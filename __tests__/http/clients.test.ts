@@ -385,8 +385,9 @@ describe.each(CLIENTS)('%s', (_, create) => {
       const send = create({ executor: new Executor().withCircuitBreaker(breaker) });
       const server = await serve(404, 404, 503, 503);
       const states = [];
-      for (let request = 0; request < 4; request++)
+      for (let request = 0; request < 4; request++) {
         states.push((await send(server.url, post)) && breaker.state);
+      }
       expect(states).toEqual(['closed', 'closed', 'closed', 'open']);
       expect(await rejection(send(server.url))).toMatchObject({ name: 'CircuitOpenError' });
       expect(server.requests).toHaveLength(4);

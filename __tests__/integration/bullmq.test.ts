@@ -299,8 +299,9 @@ describe('when the move to the delayed set fails', () => {
   test('for a passing reason, the worker makes the same move', async () => {
     const attempts = [];
     await runJob(quick(1).withDelay(5), (job, { attempt }) => {
-      if (attempts.push(attempt) === 1)
+      if (attempts.push(attempt) === 1) {
         jest.spyOn(job, 'moveToFailed').mockRejectedValueOnce(new Error('Connection is closed.'));
+      }
       throw 'x';
     });
     expect(attempts).toEqual([1, 2]);

@@ -155,12 +155,13 @@ describe('against a flaky server', () => {
   /** A path such as `/503,ok` lists the answers to its requests. It serves the page's files too. */
   async function targets() {
     const { url, requests } = await serveWith((response, { url, headers, body }) => {
-      if (url === '/')
+      if (url === '/') {
         return reply(
           200,
           { 'content-type': 'text/html' },
           `<script type="importmap">${JSON.stringify({ imports })}</script>`,
         )(response);
+      }
       if (url.endsWith('.mjs')) {
         const file =
           url === '/axios.mjs'

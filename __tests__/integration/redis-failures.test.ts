@@ -131,9 +131,10 @@ describe.each(CLIENTS)('%s', (_, connect, connectToCluster) => {
 test('with no onError, a client’s failure is logged once', async () => {
   const log = jest.spyOn(console, 'error').mockImplementation(ignore);
   const neverConnected = createClient();
-  for (const name of 'abc')
+  for (const name of 'abc') {
     await quick()
       .withThrottle(new Throttle({ store: redisStore(neverConnected, name) }))
       .execute(now);
+  }
   expect(log.mock.calls).toEqual([[expect.stringMatching(/Redis is away/), expect.anything()]]);
 });

@@ -67,8 +67,9 @@ describe('a rate', () => {
       (rate) => share({ rate, per: 60_000, maxQueue: 0 }).executor,
     );
     const oks = [];
-    for (const executor of [strict, loose, strict, loose, loose, loose, loose])
+    for (const executor of [strict, loose, strict, loose, loose, loose, loose]) {
       oks.push((await executor.executeSettled(now)).ok);
+    }
     expect(oks).toEqual([true, true, false, true, true, true, false]);
   });
 

@@ -54,6 +54,7 @@ const GROUPS = {
 
 const [scenarios, check] = GROUPS[process.argv[2]];
 const results = [];
-for (const scenario of scenarios)
+for (const scenario of scenarios) {
   results.push({ title: scenario.title, ...(await check(scenario)) });
+}
 console.log(JSON.stringify({ run: results.length, broken: results.filter(({ holds }) => !holds) }));

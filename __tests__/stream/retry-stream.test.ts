@@ -134,8 +134,9 @@ describe('time limits', () => {
         for await (const item of retryStream(quick()[limit](50), {
           open: () => from(0),
           resume: from,
-        }))
+        })) {
           items.push(await sleep(500, item));
+        }
         return items;
       });
       expect(items).toEqual([1, 2, 3, 4]);

@@ -46,8 +46,9 @@ export function awsAdaptive(fetch) {
           retryAfterHint: hint ? new Date(Date.now() + hint * 1000) : undefined,
         });
         // The SDK's middleware waits whatever the strategy has not.
-        if (token.getRetryDelay())
+        if (token.getRetryDelay()) {
           await new Promise((resolve) => setTimeout(resolve, token.getRetryDelay()));
+        }
       }
     });
 }

@@ -19,8 +19,9 @@ export async function reportBatches(scenarios, clients, digits) {
   for (const scenario of scenarios) {
     const { title, calls, target, mostRequests, leastServed = 1 } = scenario;
     const results = [];
-    for (const client of Object.values(clients))
+    for (const client of Object.values(clients)) {
       results.push(await worstOf((seed) => play(scenario, seed, client)));
+    }
     const [{ served, requests, time }] = results;
     const met = served >= leastServed && requests <= mostRequests && time <= target;
     const cells = results.map((result) => describeBatch(result, digits));
@@ -78,10 +79,11 @@ export async function reportRandomHarm(name, draw) {
   for (const seed of UNSEEN) {
     const scenario = draw(seed * 104_729);
     const { harm, ours, plain } = await harmIn(scenario, seed);
-    if (harm > 1)
+    if (harm > 1) {
       broken.push(
         `${describeHarm(ours, scenario)} against ${describeHarm(plain, scenario)}: ${scenario.title}`,
       );
+    }
   }
   console.log(
     `- ${UNSEEN.length} random services ${name}. The bounds on harm hold for ${UNSEEN.length - broken.length}.`,

@@ -83,8 +83,9 @@ async function runEach(seed) {
     let served = 0;
     for await (const { ok } of retryEach(executor, callsOf(scenario, seed), (call) =>
       okOrThrow(service.request(call)),
-    ))
+    )) {
       served += ok;
+    }
     return { served: served / scenario.calls, time: performance.now() / 1000 / seconds };
   });
 }

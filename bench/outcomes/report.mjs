@@ -22,8 +22,9 @@ async function reportOverloads() {
   table('Pool', ...Object.keys(OVERLOAD_CLIENTS), 'Target');
   for (const pool of OVERLOADS) {
     const results = [];
-    for (const create of Object.values(OVERLOAD_CLIENTS))
+    for (const create of Object.values(OVERLOAD_CLIENTS)) {
       results.push(await worstOf((seed) => play(pool, seed, overFetch(create))));
+    }
     row(pool.title, ...results.map(describeSpike), verdict(survivesSpike(results[0])));
   }
 }

@@ -30,8 +30,9 @@ const KINDS = {
 function bandsIn(samples, ages) {
   const bands = [];
   samples.forEach(({ trouble }, index) => {
-    if (trouble !== samples[index - 1]?.trouble)
+    if (trouble !== samples[index - 1]?.trouble) {
       bands.push({ ...BANDS[trouble], from: ages[index - 1] ?? ages[index] });
+    }
     bands.at(-1).to = ages[index];
   });
   return bands.filter(({ name }) => name);

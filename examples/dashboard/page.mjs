@@ -40,8 +40,9 @@ function showClient({ name, about, mean }, index) {
     slowest: duration(mean.slowest),
     error: mean.error ?? '',
   };
-  for (const [key, text] of Object.entries(texts))
+  for (const [key, text] of Object.entries(texts)) {
     element.querySelector(`[data-text=${key}]`).textContent = text;
+  }
   for (const draw of charts) draw(samples, index);
 }
 
@@ -70,8 +71,9 @@ for (const button of buttons) {
     [pressed, alert.textContent] = [button, ''];
     const init = { method: 'PUT', signal: AbortSignal.timeout(PATIENCE) };
     const response = await fetch(`/trouble/${button.value}`, init).catch(() => undefined);
-    if (!response?.ok && pressed === button)
+    if (!response?.ok && pressed === button) {
       alert.textContent = `The server has not answered “${button.textContent}”.`;
+    }
   };
 }
 

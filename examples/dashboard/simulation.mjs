@@ -68,8 +68,9 @@ function startClient([name, about, executor], index, service) {
         .then((response) => response.text())
         .catch(() => {}),
     sample(seconds) {
-      if (periods.push({ seconds, calls, ...service.takeCounts(path) }) > SMOOTHING)
+      if (periods.push({ seconds, calls, ...service.takeCounts(path) }) > SMOOTHING) {
         periods.shift();
+      }
       calls = [];
       return { name, about, latest: summarize(periods.slice(-2)), mean: summarize(periods) };
     },

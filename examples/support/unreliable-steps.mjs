@@ -6,8 +6,9 @@ export function unreliableSteps(random) {
   function task() {
     const draw = random();
     if (draw < 0.2) throw new WorkflowError(States.Timeout, 'The task timed out');
-    if (draw < 0.4)
+    if (draw < 0.4) {
       throw new WorkflowError('PermissionDenied', 'No access', { details: { role: 'guest' } });
+    }
     if (draw < 0.6) throw new WorkflowError(States.TaskFailed, 'The task failed');
     return 42;
   }

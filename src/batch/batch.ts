@@ -95,8 +95,9 @@ export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, 
     const isStuck = this.source === 'pulling';
     this.finish();
     this.waits.abort(undefined);
-    for (let entry; (entry = this.ready.shift() ?? this.begun.shift());)
+    for (let entry; (entry = this.ready.shift() ?? this.begun.shift());) {
       entry.call?.drop(entry.end);
+    }
     const closing = this.items.close();
     if (isStuck) closing.catch(ignore);
     else await closing;
@@ -106,8 +107,9 @@ export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, 
   onFirstAttempt(): void {
     this.window.onStart();
     // The attempt's own function goes first, so that items start in order.
-    if (this.source === 'idle' && this.window.hasRoom)
+    if (this.source === 'idle' && this.window.hasRoom) {
       void Promise.resolve().then(() => this.fill());
+    }
   }
 
   private takeReady(): ItemEnd<Item, T> | undefined {
@@ -123,8 +125,9 @@ export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, 
     for (let end; this.readers.size && (end = this.takeReady());) {
       this.readers.shift()?.resolve({ done: false, value: end });
     }
-    if (!this.readers.size || !(this.isOver || (this.source === 'ended' && !this.window.size)))
+    if (!this.readers.size || !(this.isOver || (this.source === 'ended' && !this.window.size))) {
       return;
+    }
     if (this.stopped && !this.isOver) this.readers.shift()?.reject(this.stopped.error);
     this.finish();
   }
@@ -134,8 +137,9 @@ export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, 
       this.source = 'pulling';
       try {
         const pull = this.items.next();
-        if (isThenable(pull))
+        if (isThenable(pull)) {
           return void pull.then(this.receiveLater).then(undefined, this.failLater);
+        }
         this.receive(pull);
       } catch (error) {
         this.fail(error);

@@ -87,11 +87,13 @@ export function retryBatch<Item>(
   options?: CallOptions,
 ): Promise<void> {
   const policy = policyOf('retryBatch: executor', executor);
-  if (policy.poll)
+  if (policy.poll) {
     badInput('retryBatch: executor', 'an Executor that does not poll', 'withResultComparator');
+  }
   // Two copies of an attempt would each store the same items.
-  if (policy.runner !== RUN_ONCE)
+  if (policy.runner !== RUN_ONCE) {
     badInput('retryBatch: executor', 'an Executor that does not hedge', 'withHedge');
+  }
   const all = checkArray('retryBatch: items', items, (_, item) => item);
   const call = new BatchCall(
     policy,

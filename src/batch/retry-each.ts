@@ -1,4 +1,4 @@
-import { badInput, checkCount, checkFunction, checkOptions } from '../check';
+import { checkBoolean, checkCount, checkFunction, checkOptions } from '../check';
 import type { AttemptContext } from '../engine/attempt-context';
 import { checkCallOptions, type Cost, type SignalOption } from '../engine/call-options';
 import { anyPolicyOf } from '../engine/policy';
@@ -48,10 +48,11 @@ export function retryEach<Item, T, Fallback = never>(
   checkOptions(PLACE, options, ['concurrency', 'ordered', 'signal', 'key', 'cost', 'meta']);
   const { concurrency, ordered = false, signal, key, cost, meta } = options;
   if (concurrency !== undefined) checkCount(`${PLACE}.concurrency`, concurrency, 1);
-  if (typeof ordered !== 'boolean') badInput(`${PLACE}.ordered`, 'true or false', ordered);
+  checkBoolean(`${PLACE}.ordered`, ordered);
   checkCallOptions(PLACE, { signal });
-  if (key !== undefined || gatesOf(policy).some(({ keyed }) => keyed))
+  if (key !== undefined || gatesOf(policy).some(({ keyed }) => keyed)) {
     checkFunction(`${PLACE}.key`, key);
+  }
   if (cost !== undefined) checkFunction(`${PLACE}.cost`, cost);
   if (meta !== undefined) checkFunction(`${PLACE}.meta`, meta);
 

@@ -26,8 +26,9 @@ export class Review<T> {
   obstacle(): Stop | undefined {
     const { execution, failure } = this;
     const aborted = execution.abortStop();
-    if (aborted || failure.source === 'deadline')
+    if (aborted || failure.source === 'deadline') {
       return aborted ?? stop('out-of-time', failure.error);
+    }
     const mayBeApplied = !failure.classification.notApplied && !failure.marked;
     const veto =
       this.call.veto?.(failure, this.run) ??

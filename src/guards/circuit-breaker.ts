@@ -163,8 +163,9 @@ export class CircuitBreaker extends Guard {
   #closedFor(): number {
     const { state } = this;
     if (state === 'closed') return 0;
-    if (state === 'open')
+    if (state === 'open') {
       return this.#isolated ? Infinity : Math.max(this.#timeLeft(this.#period), 1e-3);
+    }
 
     for (const probe of this.#runningProbes) {
       const timeLeft = this.#timeLeft(probe);
@@ -187,8 +188,9 @@ export class CircuitBreaker extends Guard {
       epoch,
       issuedAt,
       onEnd: ({ type }) => {
-        if (type !== 'failed')
+        if (type !== 'failed') {
           this.#record(ticket, type === 'done' ? 'answer' : 'nothing', undefined);
+        }
       },
       onVerdict: (verdict) => {
         const { error } = verdict.failure;
@@ -245,7 +247,8 @@ export class CircuitBreaker extends Guard {
     if (state === 'closed') this.#openings = 0;
     this.#calls = this.#failures = this.#passedProbes = 0;
     this.#runningProbes.clear();
-    if (state !== previous)
+    if (state !== previous) {
       notify([...this.#listeners], ({ listener }) => listener(state, previous));
+    }
   }
 }

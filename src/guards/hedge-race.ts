@@ -65,8 +65,9 @@ export class HedgeRace<A extends Runnable<A>> {
   /** What a server asked of one copy holds for the retry, whichever failed last. */
   private floors(): Floors | undefined {
     const [a, b] = [this.first.outcome, this.second.outcome];
-    if (a?.type !== 'failed' || b?.type !== 'failed' || this.first.key !== this.second.key)
+    if (a?.type !== 'failed' || b?.type !== 'failed' || this.first.key !== this.second.key) {
       return undefined;
+    }
     return { hint: Math.max(a.hint, b.hint), markedDelay: Math.max(a.markedDelay, b.markedDelay) };
   }
 }

@@ -76,8 +76,9 @@ export class Hedge extends Guard {
         const { outcome } = first;
         // A quick failure says nothing of how long a success takes.
         const telling = outcome?.type !== 'failed' || outcome.kind === 'timeout';
-        if (telling && this.#after === undefined)
+        if (telling && this.#after === undefined) {
           this.#latencies.add(performance.now() - startedAt);
+        }
         return race ? race.finish(next) : next(first);
       };
       return first.start(first.admit(), onEnd, onStart);

@@ -74,8 +74,13 @@ const postponedOver = (createProxyRules) => async () => {
   while (!armed) await sleep(10);
   await sleep(300);
   breakers.get('host').reset();
-  for (let look = 0; look < 400 && !['completed', 'failed'].includes(await job.getState()); look++)
+  for (
+    let look = 0;
+    look < 400 && !['completed', 'failed'].includes(await job.getState());
+    look++
+  ) {
     await sleep(25);
+  }
   return job.getState();
 };
 

@@ -79,8 +79,9 @@ await report({
       await startGrpc(grpc, (_, answer) => answer({ code: grpc.status.UNAVAILABLE, metadata })),
     );
     const [breaker, attempts] = [new CircuitBreaker(), new Set()];
-    for (let call = 0; call < 200; call++)
+    for (let call = 0; call < 200; call++) {
       attempts.add((await rpc.withCircuitBreaker(breaker).executeSettled(send)).attempts);
+    }
     return { attempts: [...attempts], breaker: breaker.state };
   },
 });

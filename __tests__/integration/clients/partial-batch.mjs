@@ -28,10 +28,11 @@ const server = await serve(async (request, response) => {
     response
       .writeHead(status, { 'content-type': 'application/x-amz-json-1.0' })
       .end(JSON.stringify(body));
-  if (left.length === writes.length)
+  if (left.length === writes.length) {
     return reply(400, {
       __type: 'com.amazonaws.dynamodb.v20120810#ProvisionedThroughputExceededException',
     });
+  }
   partialAnswers += Math.sign(left.length);
   reply(200, { UnprocessedItems: left.length ? { table: left } : {} });
 });

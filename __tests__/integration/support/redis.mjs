@@ -71,8 +71,9 @@ export async function startCluster() {
     '--cluster-yes',
   );
   for (const { port } of connections) {
-    while (!(await cli('-p', port, 'cluster', 'info')).stdout.includes('cluster_state:ok'))
+    while (!(await cli('-p', port, 'cluster', 'info')).stdout.includes('cluster_state:ok')) {
       await sleep(100);
+    }
   }
   return {
     connections,

@@ -43,6 +43,9 @@ interface Line {
 /** The most turns that a store is asked for at once. */
 const LARGEST_QUESTION = 500;
 
+/** The learned concurrency grows by about this factor while a store's answer is on its way. */
+const GROWTH_WHILE_ASKING = 1.03;
+
 interface Learned {
   readonly latency: LatencyLimit;
   readonly refusals: RefusalLimit;
@@ -125,9 +128,8 @@ export class Capacity implements Load, SlotOwner, StoreHost {
     if (preference) return [first];
     const { concurrency } = this.figures(now);
     const pace = this.learned?.refusals.figures().rate ?? Infinity;
-    // The learned concurrency grows while the answer is on its way.
     const places = Math.min(
-      1.03 * concurrency - this.awaited,
+      GROWTH_WHILE_ASKING * concurrency - this.awaited,
       this.settings.concurrency - this.running,
     );
     const count = Math.min(places, pace * TIMER_SLACK, LARGEST_QUESTION);

@@ -40,8 +40,9 @@ export class Dispatcher implements Gate {
     const patience = Math.min(this.patienceOf(request, now), request.maxWait);
     const objection = this.objectToQueueing(request, patience, now);
     // Waiting for a store's answer is not waiting for room, so even a call that may not queue does that.
-    if (objection && (request.signal?.aborted || !capacity.needsAnswer(request, now)))
+    if (objection && (request.signal?.aborted || !capacity.needsAnswer(request, now))) {
       return objection;
+    }
     const answer = objection
       ? line.joinUntilAnswer(request, now, objection)
       : line.join(request, now, patience);
@@ -71,8 +72,9 @@ export class Dispatcher implements Gate {
       const blockage = wait ? capacity.blockage(now) : undefined;
       const objection =
         ifTooCostly(request, capacity.rates) ?? this.ifHopeless(request, blockage, now);
-      if (!objection && wait)
+      if (!objection && wait) {
         return this.hold(request, Math.min(now + wait, this.givesUpAt(blockage)), now);
+      }
       line.answer(
         waiter,
         objection ?? this.ifLate(waiter, now) ?? this.admit(request, waiter.joinedAt, now),

@@ -109,8 +109,9 @@ export function settingsFrom(
     maxPause: checkCap(`${caller}: maxPause`, maxPause),
     store,
   };
-  if (store !== undefined && typeof store?.limitFor !== 'function')
+  if (store !== undefined && typeof store?.limitFor !== 'function') {
     badInput(`${caller}: store`, 'what redisStore returns', withoutSecrets(store));
+  }
   const hasRate = options.rate !== undefined || rate < Infinity;
   if (options.per !== undefined && !hasRate) badInput(`${caller}: per`, 'a rate beside it', per);
   return settings;

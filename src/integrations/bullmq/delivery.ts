@@ -45,8 +45,9 @@ export class Delivery<T> {
       return retryLater(job, token, step.delay, this.stateToStore(), this.execution.lastError);
     }
     // A worker that is still open would fetch the job again at once.
-    if (step.reason === 'shutdown')
+    if (step.reason === 'shutdown') {
       return postpone(job, token, isStopping(workerOf(job)) ? 0 : SHORTEST_POSTPONEMENT);
+    }
     if (step.type === 'refused') {
       if (isControlFlow(step.error)) throw step.error;
       return postpone(job, token, this.postponementFor(step));
@@ -89,8 +90,9 @@ export class Delivery<T> {
     for (;;) {
       const step = await this.step();
       if (control.isResting && isRecovered()) control.resume();
-      if (step.type !== 'refused' || step.reason === 'shutdown' || isControlFlow(step.error))
+      if (step.type !== 'refused' || step.reason === 'shutdown' || isControlFlow(step.error)) {
         return step;
+      }
 
       if (isShut()) {
         const waited = await control.restWhile(isShut, this.call.signal);

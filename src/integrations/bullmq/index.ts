@@ -61,8 +61,9 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
 
   const controls = new WeakMap<Worker, WorkerControl>();
   function controlOf(worker: Worker): WorkerControl | undefined {
-    if (policy.gates && !controls.has(worker))
+    if (policy.gates && !controls.has(worker)) {
       controls.set(worker, new WorkerControl(worker, policy));
+    }
     return controls.get(worker);
   }
 

@@ -68,8 +68,9 @@ export async function postpone(job: Job, token: string, delay: number): Promise<
     await (delay ? job.moveToDelayed(dueAt, token) : job.moveToWait(token));
   });
   // Any other error would fail the job. If it is still active, BullMQ's stall check brings it back.
-  if (!moved.ok && moved.stopReason === 'exhausted')
+  if (!moved.ok && moved.stopReason === 'exhausted') {
     workerOf(job).emit('error', moved.error as Error);
+  }
   throw delay ? new DelayedError() : new WaitingError();
 }
 

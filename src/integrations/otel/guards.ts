@@ -105,18 +105,12 @@ class Observed {
     private readonly given: Guard | PerKey<Guard>,
   ) {
     this.attributes = { 'retry_executor.guard': name };
-    this.perKey =
-      (given as Partial<PerKey<Guard>> | undefined)?.creationListeners && (given as PerKey<Guard>);
-    if (
-      this.perKey ||
-      GAUGES.some(({ kind }) => (given as Partial<Guard> | undefined)?.mechanismAs?.(kind))
-    )
-      return;
-    badInput(
-      `observeGuards: guards.${name}`,
-      'a Throttle, CircuitBreaker or RetryBudget, or a perKey of them',
-      given,
-    );
+    const loose = Object(given) as Partial<Guard & PerKey<Guard>>;
+    this.perKey = loose.creationListeners && (given as PerKey<Guard>);
+    if (!this.perKey && !GAUGES.some(({ kind }) => loose.mechanismAs?.(kind))) {
+      const expected = 'a Throttle, CircuitBreaker or RetryBudget, or a perKey of them';
+      badInput(`observeGuards: guards.${name}`, expected, given);
+    }
   }
 
   get guards(): Guard[] {

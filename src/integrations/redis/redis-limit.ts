@@ -74,8 +74,9 @@ export class RedisLimit implements SharedLimit<Mark | undefined> {
   }
 
   onLeave(): void {
-    if (this.places < this.reportedPlaces)
+    if (this.places < this.reportedPlaces) {
       this.nextQuestionAt = Math.min(this.nextQuestionAt, this.pausedUntil);
+    }
     if (this.places !== this.reportedPlaces || (this.isInLine && !this.host.waiting)) this.tell();
   }
 

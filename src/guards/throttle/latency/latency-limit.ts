@@ -22,7 +22,7 @@ const QUICKEST_DOUBLING = 200;
 const SLOWEST_BLIND_DOUBLING = 500;
 
 /** So many slow attempts in a row are no chance. */
-const SLOW_RUN = 4;
+const SLOW_STREAK = 4;
 
 /**
  * Doubles as TCP's slow start does, but by the clock, since answers may come within a millisecond or
@@ -38,7 +38,7 @@ export class LatencyLimit implements Limit<void> {
   /** The latest turns to be answered, and to be answered quickly. */
   private lastAnswered = 0;
   private lastQuick = 0;
-  private slowRun = 0;
+  private slowStreak = 0;
   private troubledUntil = 0;
   private limitBeforeTrouble = 0;
   /** Until then, the service may be busy with attempts that have timed out. */
@@ -76,8 +76,9 @@ export class LatencyLimit implements Limit<void> {
 
   hear({ turn, result, outcome }: Report): void {
     const { gauge } = this;
-    if (result !== 'unclear' && result !== 'unused' && result !== 'timed-out')
+    if (result !== 'unclear' && result !== 'unused' && result !== 'timed-out') {
       this.stall = undefined;
+    }
     if (result === 'timed-out' && outcome.type === 'failed') {
       const now = performance.now();
       const stalledSince = this.blockage(now)?.stalledSince ?? now;
@@ -105,18 +106,18 @@ export class LatencyLimit implements Limit<void> {
     if (latency < Infinity) this.lastAnswered = Math.max(this.lastAnswered, turn.number);
     if (gauge.isQuick(latency)) {
       this.lastQuick = Math.max(this.lastQuick, turn.number);
-      this.slowRun = 0;
+      this.slowStreak = 0;
     } else {
       // One that has been overtaken was in no queue, and a retry may be slow for the same reason as before.
       const isOvertaken = turn.number < (latency < Infinity ? this.lastQuick : this.lastAnswered);
       if (isOvertaken || (turn.isRetry && !troubled)) return;
       if (latency === Infinity) this.backlogUntil = now + gauge.timeout;
       if (now > this.backlogUntil && this.isSlowAtAnyLoad(turn)) return this.undo();
-      this.slowRun++;
+      this.slowStreak++;
     }
 
     const fit = gauge.fit(turn.awaited, latency);
-    const alarming = this.slowRun >= SLOW_RUN;
+    const alarming = this.slowStreak >= SLOW_STREAK;
     if (!alarming && !troubled) return;
     if (!troubled) this.limitBeforeTrouble = this.limit;
     // A limit that holds nobody back does not grow.
@@ -136,7 +137,7 @@ export class LatencyLimit implements Limit<void> {
     this.gauge.takeAsBaseline();
     this.limit = Math.max(this.limit, this.limitBeforeTrouble);
     this.experiment = new Experiment();
-    this.slowRun = this.troubledUntil = this.limitBeforeTrouble = this.growsAt = 0;
+    this.slowStreak = this.troubledUntil = this.limitBeforeTrouble = this.growsAt = 0;
   }
 
   private doublingTime({ takenAt: now, timeLeft }: Turn): number {

@@ -77,8 +77,9 @@ export class QuotaLimit implements Limit<Spending> {
 
   private loosest(waitOf: (quota: Quota) => number): number {
     let least = Infinity;
-    for (const { quotas } of this.resources.values())
+    for (const { quotas } of this.resources.values()) {
       least = Math.min(least, Math.max(...quotas.map(waitOf)));
+    }
     return least;
   }
 

@@ -121,8 +121,9 @@ export class Quota {
 
   /** Figures that are frozen, or that jump about, hold nobody back. */
   private isBelieved(now: number): boolean {
-    if (!this.hasMoved)
+    if (!this.hasMoved) {
       return this.acceptedUnmoved < 3 && (this.isEnforced || now < this.firstSeen + GRACE);
+    }
     return this.isEnforced || !this.audit.isErratic(this.limit);
   }
 }

@@ -87,8 +87,9 @@ export class Window implements Supply {
 
     // Requests overtake each other, so a higher figure is news only from one sent after the last was heard.
     const isLater = turn.takenAt >= (this.heard?.at ?? -Infinity);
-    if (isLater && remaining > (this.heard?.lowest ?? Infinity) && this.mayHaveEnded(heardAt))
+    if (isLater && remaining > (this.heard?.lowest ?? Infinity) && this.mayHaveEnded(heardAt)) {
       this.open(turn.number);
+    }
     const left = remaining - spentSince;
     this.left = this.heard ? Math.min(this.left, left) : left;
     const heard = (this.heard ??= this.readFirst(reading, reset));
