@@ -28,9 +28,12 @@ export class Queue<T> {
   }
 
   /** `place` must still be in this queue. */
-  remove({ previous, next, value }: Place<T>): T {
+  remove(place: Place<T>): T {
+    const { previous, next, value } = place;
     previous.next = next;
     next.previous = previous;
+    // A place that is garbage, but old, would otherwise make all later ones survive their first collection.
+    place.next = place;
     this.size--;
     return value;
   }
