@@ -40,7 +40,7 @@ const LONGEST_VALUE = 500;
 /** A reset above this many seconds is a time since the epoch: no window lasts for 30 years. */
 const EPOCH_SECONDS = 1e9;
 
-const MILLISECONDS_IN = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+const DURATION = /^(?:([\d.]+)h)?(?:([\d.]+)m)?(?:([\d.]+)s)?(?:([\d.]+)ms)?$/;
 
 /** Reads a time since the epoch, or an ISO 8601 date. */
 function parseMoment(text: string): number | undefined {
@@ -53,38 +53,38 @@ function parseMoment(text: string): number | undefined {
 function parseDuration(text: string): number | undefined {
   const seconds = parseDecimal(text);
   if (seconds !== undefined) return seconds * 1000;
-  if (!/^([\d.]+(h|ms?|s))+$/.test(text)) return undefined;
-  let total = 0;
-  for (const [, amount, unit] of text.matchAll(/([\d.]+)([hms]+)/g)) {
-    total += Number(amount) * MILLISECONDS_IN[unit as keyof typeof MILLISECONDS_IN];
-  }
-  return total;
+  const [matched, h = 0, m = 0, s = 0, ms = 0] = DURATION.exec(text) ?? [];
+  return matched ? ((Number(h) * 60 + Number(m)) * 60 + Number(s)) * 1000 + Number(ms) : undefined;
 }
 
 /** Sorts an answer's headers into the fields of each quota. */
 function gather(headers: unknown): Map<string, Fields> {
   const quotas = new Map<string, Fields>();
-  function add(name: string, fields: Fields): void {
-    quotas.set(name, { ...quotas.get(name), ...fields });
+  function fieldsOf(name: string): Fields {
+    const fields = quotas.get(name) ?? {};
+    quotas.set(name, fields);
+    return fields;
   }
 
   for (const [header, value] of headerEntries(headers, /limit/i)) {
     if (value.length > LONGEST_VALUE) continue;
-    const parts = HEADER_NAMES.map((pattern) => pattern.exec(header)?.groups).find(Boolean);
+    const parts = HEADER_NAMES.find((pattern) => pattern.test(header))?.exec(header)?.groups;
     if (parts) {
       const { field, unit, family = '', name = '' } = parts;
-      add(unit ?? family + name, { unit, [field as string]: value });
+      const fields = fieldsOf(unit ?? family + name);
+      fields.unit = unit;
+      fields[field as string] = value;
     } else if (/^ratelimit(-policy)?$/.test(header)) {
       // IETF: `"a";r=0;t=30, "b";r=5;t=900`, or in draft 7 `limit=9, remaining=0, reset=30`
       for (const item of value.split(/,(?!\s*(?:remaining|reset)=)/)) {
         const name = /^\s*("[^"]*"|[a-z][\w-]*(?=;))/i.exec(item)?.[1] ?? '';
         for (const [, key, text] of item.matchAll(/\b([a-z]+)="?([^\s;,"]+)/g)) {
-          add(name, { [key as string]: text });
+          fieldsOf(name)[key as string] = text;
         }
       }
     } else if (header === 'x-shopify-shop-api-call-limit') {
       const [used, limit] = value.split('/');
-      add(header, { limit, remaining: String(Number(limit) - Number(used)) });
+      quotas.set(header, { limit, remaining: String(Number(limit) - Number(used)) });
     }
   }
   return quotas;
@@ -92,7 +92,7 @@ function gather(headers: unknown): Map<string, Fields> {
 
 /** The quotas that an answer states. A value that is negative or malformed is left out. */
 export function quotasIn(headers: unknown): StatedQuota[] {
-  return Array.from(gather(headers), ([name, fields]) => {
+  return [...gather(headers)].map(([name, fields]) => {
     const { limit, max, q, remaining, r, a, t, w } = fields;
     const text = fields['reset-after'] ?? fields.reset ?? t ?? (a && w) ?? '';
     const moment = parseMoment(text);
