@@ -1,4 +1,4 @@
-import { badInput, checkArray, checkFunction, show } from '../check';
+import { badInput, checkFunction, show } from '../check';
 import type { AttemptContext } from '../engine/attempt-context';
 import type { Call } from '../engine/call';
 import { type CallOptions, checkCallOptions, type Cost } from '../engine/call-options';
@@ -94,12 +94,12 @@ export function retryBatch<Item>(
   if (policy.runner !== RUN_ONCE) {
     badInput('retryBatch: executor', 'an Executor that does not hedge', 'withHedge');
   }
-  const all = checkArray('retryBatch: items', items, (_, item) => item);
+  if (!Array.isArray(items)) badInput('retryBatch: items', 'an array', items);
   const call = new BatchCall(
     policy,
-    all,
+    [...(items as Item[])],
     checkFunction('retryBatch', send),
     checkCallOptions('retryBatch: options', options),
   );
-  return all.length ? run(call).then(() => undefined) : Promise.resolve();
+  return items.length ? run(call).then(() => undefined) : Promise.resolve();
 }
