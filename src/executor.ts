@@ -153,7 +153,7 @@ export class Executor<Fallback = never> {
   ): Promise<Settled<Awaited<T> | Fallback>> {
     checkFunction('executeSettled', fn);
     const checked = checkCallOptions('executeSettled: options', options);
-    return new SettledCall(this, fn as Operation<Awaited<T>>, checked).settle();
+    return new SettledCall(this, fn as Operation<Awaited<T>>, checked).settle((settled) => settled);
   }
 
   /** Returns a retrying function with the same name, parameters and `this` as `fn`. */

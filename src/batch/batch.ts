@@ -46,6 +46,14 @@ const neverRan = ({ reason, error }: Stop): Settled<never> => ({
   errors: [],
 });
 
+/** Adds the two fields one by one, since `Object.assign` or a spread would cost a tenth of an item. */
+function itemEnd<Item, T>(settled: Settled<T>, entry: Entry<Item, T>): ItemEnd<Item, T> {
+  const end = settled as Settled<T> & { item: Item; index: number };
+  end.item = entry.item;
+  end.index = entry.index;
+  return end;
+}
+
 /** The items of one `retryEach`. It is no generator, whose `return` would wait behind a pending read. */
 export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, ItemOwner<Item, T> {
   readonly policy: Policy;
@@ -177,7 +185,7 @@ export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, 
     if (this.stopped) return this.end(place, neverRan(this.stopped));
     try {
       entry.call = new ItemCall(this, item, this.settings.optionsFor(item));
-      void entry.call.settle().then((settled) => this.end(place, settled));
+      void entry.call.settle((settled) => this.end(place, settled));
     } catch (error) {
       void Promise.resolve().then(() => this.end(place, neverRan(stop('fault', error))));
     }
@@ -186,7 +194,7 @@ export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, 
   private end(place: Place<Entry<Item, T>>, settled: Settled<T>): void {
     const entry = place.value;
     if (this.isOver) return entry.call?.drop(settled);
-    entry.end = Object.assign(settled, { item: entry.item, index: entry.index });
+    entry.end = itemEnd(settled, entry);
     this.window.onEnd(!!entry.call?.hasStarted);
     if (this.ready !== this.begun) this.ready.push(this.begun.remove(place));
     this.fill();

@@ -42,25 +42,23 @@ export class SettledCall<T> extends FunctionCall<T> {
     return super.giveUp(end, attempts, lastFailed);
   }
 
-  settle(): Promise<Settled<T>> {
+  /** `next` is never called at once. */
+  settle<R>(next: (settled: Settled<T>) => R): Promise<R> {
     const { errors } = this;
     const execution = new Execution<T>(this, { beganAt: performance.now() });
-    const resolved = (value: T): Settled<T> => {
-      const { attempts } = execution;
-      return { ok: true, value, attempts, elapsed: execution.elapsed(), errors };
-    };
-    const rejected = (error: unknown): Settled<T> => {
-      const { attempts } = execution;
+    const resolved = (value: T): R =>
+      next({ ok: true, value, attempts: execution.attempts, elapsed: execution.elapsed(), errors });
+    const rejected = (error: unknown): R => {
       const { reason: stopReason = 'fault', stoppedBy } = this.ending ?? {};
-      return {
+      return next({
         ok: false,
         error,
         stopReason,
         stoppedBy,
-        attempts,
+        attempts: execution.attempts,
         elapsed: execution.elapsed(),
         errors,
-      };
+      });
     };
     return Promise.resolve(
       execution.policy.runner.run(new Attempt(execution), (attempt, floors) => {

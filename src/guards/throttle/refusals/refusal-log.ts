@@ -37,7 +37,7 @@ export interface Streak {
 export const RARE = 0.15;
 
 /** A larger share is taken as noise only once a cut has been seen not to lower it. */
-export const HEAVY = 1 / 3;
+export const HEAVY = 0.3333;
 
 /** A streak that so many refusals do not prove is too thin to matter. */
 const REFUSALS_KEPT = 100;
