@@ -20,7 +20,7 @@ export const theirsNoDelay = (policy = cockatiel.handleAll) =>
 
 const { signal } = new AbortController();
 
-/** No target: nearly all of the time is the rejections' own, which a hand-written loop pays too. */
+/** The best peer does not classify a failure, so the target is twice its overhead. */
 function twoFailures(id, title, makeError) {
   const withFlaky = (call) => shared(() => failTwice(makeError), call);
   const executor = ours().withDelay(0);
@@ -30,7 +30,7 @@ function twoFailures(id, title, makeError) {
     '@lifeomic/attempt': withFlaky((fn) => attempt(fn, { maxAttempts: 3, delay: 0 })),
     'p-retry': withFlaky((fn) => pRetry(fn, { retries: 2, minTimeout: 0 })),
   };
-  return { id, title, contenders, target: null };
+  return { id, title, contenders, target: 2 };
 }
 
 const flaky = new Error('flaky');
@@ -76,6 +76,7 @@ export const core = [
   {
     id: 'timeout',
     title: 'With `withTimeout`',
+    target: 2 / 3,
     contenders: {
       bare: () => () => withOneTimer(succeed),
       ours: shared(

@@ -53,6 +53,7 @@ export const guards = [
   {
     id: 'throttle',
     title: 'An idle throttle with a fixed `concurrency`',
+    target: 2 / 3,
     contenders: {
       bare: () => succeed,
       ours: shared(() => throttled({ concurrency: 10 }), execute),

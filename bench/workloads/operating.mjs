@@ -30,6 +30,7 @@ export const operating = [
   {
     id: 'full-stack',
     title: 'Retry, timeout, breaker and catch',
+    target: 2 / 3,
     contenders: {
       bare: () => () => withOneTimer(succeed),
       ours: shared(
