@@ -88,6 +88,40 @@ test('a bucket is waited for only until the cost fits', async () => {
   expect(await finish([executor.execute(now, { cost: { tokens: 700 } })])).toEqual([700]);
 });
 
+test('a bucket that is nearly full, and rounded up to full, keeps the rate that it had shown', async () => {
+  const { executor } = setUp();
+  const cost = { tokens: 100 };
+  for (const headers of [
+    tokensLeft(9900),
+    { ...tokensLeft(10_000), 'x-ratelimit-reset-tokens': '1s' },
+  ]) {
+    await executor.execute(() => ({ headers }), { cost });
+  }
+  const calls = times(2, () => executor.execute(now, { cost: { tokens: 6000 } }));
+  const [, second] = await finish(calls);
+  expect(second).toBeGreaterThanOrEqual(2000);
+  expect(second).toBeLessThan(5000); // it keeps a reserve too;
+});
+
+test('a bucket that is only reckoned to be empty holds a call for a minute at most', async () => {
+  const { executor } = setUp();
+  for (const left of [9900, 9800]) {
+    const headers = { ...tokensLeft(left), 'x-ratelimit-reset-tokens': '1h' };
+    await executor.execute(() => ({ headers }), { cost: { tokens: 100 } });
+  }
+  const calls = times(2, () => executor.execute(now, { cost: { tokens: 6000 } }));
+  expect(await finish(calls)).toEqual([0, 60_000]);
+});
+
+test('a refusal with most of a bucket left does not make retries wait for a full one', async () => {
+  const { executor } = setUp({}, quick(1));
+  await hear(executor, tokensLeft(7001));
+  const started = executor.execute(({ attempt }) =>
+    attempt > 1 ? now() : Promise.reject({ status: 429, headers: tokensLeft(7000) }),
+  );
+  expect((await finish([started]))[0]).toBeLessThan(100);
+});
+
 test.each([
   ['a cost that is always too low is corrected', { tokens: 10 }],
   ['a call with no cost is charged the mean', undefined],

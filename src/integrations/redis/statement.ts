@@ -1,7 +1,7 @@
 import type { StatedQuota } from '../../classifiers/quota-headers';
 import { amountOf, type Report } from '../../guards/throttle/limit';
 import { refillOf } from '../../guards/throttle/quotas/bucket';
-import { isBucket, resourceOf, statedIn } from '../../guards/throttle/quotas/stated';
+import { isBucket, limitOf, resourceOf, statedIn } from '../../guards/throttle/quotas/stated';
 import { SHORT_WINDOW } from '../../guards/throttle/quotas/window';
 import type { Mark, Statement } from './protocol';
 
@@ -18,7 +18,7 @@ export function statementIn(report: Report, mark: Mark): Statement | undefined {
   if (!stated.length) return undefined;
   const quotas = stated.map((quota) => {
     const { unit, remaining, reset = 0 } = quota;
-    const limit = Math.max(quota.limit ?? 0, remaining + 1);
+    const limit = limitOf(quota);
     const refill = isBucket(quota) ? refillOf({ ...quota, limit }) : 0;
     const isGiven = amountOf(report.turn.cost, unit) !== undefined;
     return { unit, limit, remaining, reset, refill, lead: leadOf(quota), isGiven };

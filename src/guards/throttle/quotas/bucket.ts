@@ -11,12 +11,18 @@ const RESERVE = 6;
 /** The highest figure so far shrinks by this factor with each answer, so that it can be wrong only for a while. */
 const FADE = 0.998;
 
+/** Our own reckoning may be wrong, so after this long an attempt goes and finds out. */
+const LONGEST_RECKONING = 60_000;
+
+type Figures = Pick<Reading, 'limit' | 'remaining' | 'reset' | 'window'>;
+
+/** A full bucket says nothing of its rate, and a rounded figure shows one that is nearly full as full. */
+const isFull = ({ limit, remaining, reset }: Figures): boolean => reset === 0 || remaining >= limit;
+
 /** For each millisecond. */
-export function refillOf(
-  stated: Pick<Reading, 'limit' | 'remaining' | 'reset' | 'window'>,
-): number {
-  const { limit, remaining, reset, window = USUAL_FILL_TIME } = stated;
-  return reset ? (limit - remaining) / reset : limit / window;
+export function refillOf(figures: Figures): number {
+  const { limit, remaining, reset, window = USUAL_FILL_TIME } = figures;
+  return reset && !isFull(figures) ? (limit - remaining) / reset : limit / window;
 }
 
 export class Bucket implements Supply {
@@ -34,7 +40,8 @@ export class Bucket implements Supply {
 
   waitFor({ amount, error, isRetry }: Need, now: number): number {
     const reserve = Math.min(RESERVE * error, this.limit / 4);
-    return this.timeUntil(Math.max(amount, isRetry ? this.largestRefused : 0) + reserve, now);
+    const wait = this.timeUntil(Math.max(amount, isRetry ? this.largestRefused : 0) + reserve, now);
+    return Math.min(wait, Math.max(this.spentFor(now), this.levelTime + LONGEST_RECKONING - now));
   }
 
   spentFor(now: number): number {
@@ -59,13 +66,14 @@ export class Bucket implements Supply {
   /** The figure is for the moment that the request arrived, and only the newest request's counts. */
   read(reading: Reading, spentSince: number): void {
     const { turn, refused, hint, limit, remaining } = reading;
-    // A full bucket says nothing of its rate.
-    if (!this.refill || reading.reset !== 0) {
+    if (!this.refill || !isFull(reading)) {
       // A reset that is rounded up understates the rate, so the highest of late is the nearest.
       const known = reading.resetError && limit === this.limit ? FADE * this.refill : 0;
       this.refill = Math.max(refillOf(reading), known);
     }
-    const needed = refused ? remaining + (hint ? hint * this.refill : remaining) : 0;
+    // While most of it is left, a refusal is more likely some other limit's.
+    const wasShort = refused && remaining < limit / 2;
+    const needed = wasShort ? remaining + (hint ? hint * this.refill : remaining) : 0;
     this.largestRefused = Math.max(FADE * this.largestRefused, needed);
     if (turn.number < (this.newest?.turn.number ?? 0)) return;
 

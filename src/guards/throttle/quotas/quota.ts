@@ -3,7 +3,7 @@ import { amountOf, type Demand, type QuotaSnapshot, type Turn } from '../limit';
 import { Audit } from './audit';
 import { Bucket } from './bucket';
 import type { Spending } from './spending';
-import { isBucket, type Stated } from './stated';
+import { isBucket, limitOf, type Stated } from './stated';
 import type { Reading, Supply } from './supply';
 import { Window } from './window';
 
@@ -77,7 +77,7 @@ export class Quota {
   read(stated: Stated, answer: Answer, spending: Spending): void {
     const { turn, heardAt, refused, hint, sent } = answer;
     const { remaining, reset, window, resetError } = stated;
-    const limit = (this.limit = Math.max(stated.limit ?? this.limit, remaining + 1));
+    const limit = (this.limit = limitOf(stated, this.limit));
     if (!this.newest) this.audit = this.firstGuess(turn, spending, limit - remaining);
     const reading = { turn, heardAt, refused, hint, limit, remaining, reset, window, resetError };
 

@@ -35,3 +35,8 @@ export function resourceOf(stated: readonly Stated[]): string {
 export function isBucket({ refills, reset }: StatedQuota): boolean {
   return refills || reset === undefined;
 }
+
+/** Where no limit is stated, it is more than has ever been left. */
+export function limitOf({ limit, remaining }: Stated, known = 0): number {
+  return limit ? Math.max(limit, remaining) : Math.max(known, remaining + 1);
+}
