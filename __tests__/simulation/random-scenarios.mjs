@@ -91,7 +91,7 @@ export function limitedService(seed) {
     refusalLatency: whole(3, 600),
     noise: chance(0.25) ? { share: between(0.002, 0.1), ...failure(roll, 2) } : undefined,
     doomed: chance(0.1)
-      ? { share: doomedShare, is: (random) => random() < doomedShare, ...failure(roll, 5) }
+      ? { share: doomedShare, is: (random) => random() < doomedShare, ...failure(roll, 120) }
       : undefined,
     outage: outage ? { ...outage, to: outage.from + whole(2000, 20_000) } : undefined,
     clients: chance(0.15) && rate > 20 && size > 20 ? whole(2, 8) : undefined,

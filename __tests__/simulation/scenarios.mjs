@@ -88,6 +88,11 @@ export const AWKWARD_LIMITS = [
     outage: { from: 30_000, to: 50_000, status: 503 },
     target: 1.4,
   },
+  {
+    ...awkward,
+    title: '50/s, and 5% of calls always get `Retry-After: 120`',
+    doomed: { is: share(0.05), status: 429, hint: 120 },
+  },
 ];
 
 const noisy = (share, status, hint) => ({

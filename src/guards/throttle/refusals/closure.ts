@@ -9,8 +9,12 @@ const LONGEST_GUESS = 30_000;
 /** A service that refuses less than this share of a streak is not closed to others, whatever it hints. */
 const SOLID = 0.7;
 
+/** A call may be refused for its own reason, so a longer hint holds everybody only if so many in a row agree. */
+const HARMLESS_HINT = 2000;
+const AGREEING = 5;
+
 function median(values: number[]): number {
-  return values.sort((a, b) => a - b)[values.length >> 1] as number;
+  return values.sort((a, b) => a - b)[values.length >> 1] ?? 0;
 }
 
 const hintedUntil = ({ heardAt, hint }: Refused): number => hint && heardAt + hint;
@@ -27,6 +31,8 @@ export class Closure {
   private pausedUntil = 0;
   failedProbes = 0;
   private refusalTime = 0;
+  /** The latest, from the streak and then from the probes. */
+  private hints: number[];
 
   constructor(
     readonly streak: Streak,
@@ -35,8 +41,9 @@ export class Closure {
     private readonly interval: number,
     private lastError: unknown,
   ) {
-    // One odd hint in a streak must not hold everybody, so it goes by the middle one.
-    const hinted = streak.density > SOLID ? median(streak.refusals.map(hintedUntil)) : 0;
+    const inARow = streak.density > SOLID ? streak.refusals : [];
+    this.hints = inARow.slice(-AGREEING).map(({ hint }) => hint);
+    const hinted = median(inARow.map(hintedUntil));
     this.hold(hinted, median(streak.refusals.map(timeTakenBy)), since);
   }
 
@@ -69,6 +76,7 @@ export class Closure {
     this.probe = undefined;
     this.failedProbes++;
     this.lastError = error;
+    this.hints = [...this.hints, refusal.hint].slice(-AGREEING);
     this.hold(hintedUntil(refusal), timeTakenBy(refusal), refusal.heardAt);
   }
 
@@ -80,7 +88,13 @@ export class Closure {
     };
   }
 
-  private hold(hinted: number, refusalTime: number, now: number): void {
+  private isBorneOut(hint: number): boolean {
+    const agreeing = this.hints.filter((other) => other > hint / 2);
+    return hint <= HARMLESS_HINT || agreeing.length === AGREEING;
+  }
+
+  private hold(asked: number, refusalTime: number, now: number): void {
+    const hinted = this.isBorneOut(asked - now) ? asked : 0;
     const closedFor = now - this.since;
     const growing = Math.min(3 * closedFor, Math.max(closedFor / 4, BRISK_GUESS));
     // The first wait lets the refusals that are on their way arrive.
