@@ -88,6 +88,18 @@ test('a bucket is waited for only until the cost fits', async () => {
   expect(await finish([executor.execute(now, { cost: { tokens: 700 } })])).toEqual([700]);
 });
 
+test('once a higher priority has used a bucket, lower ones leave a little in it', async () => {
+  const { executor } = setUp();
+  const [urgent, cost] = [executor.withPriority(1), { tokens: 150 }];
+  for (const left of [300, 150])
+    await urgent.execute(() => ({ headers: tokensLeft(left) }), { cost });
+  const calls = [
+    executor.execute(now, { cost }),
+    sleep(20).then(() => urgent.execute(now, { cost })),
+  ];
+  expect(await finish(calls)).toEqual([350, 20]);
+});
+
 test('a bucket that is nearly full, and rounded up to full, keeps the rate that it had shown', async () => {
   const { executor } = setUp();
   const cost = { tokens: 100 };

@@ -180,7 +180,10 @@ export class Capacity implements Load, SlotOwner, StoreHost {
   /** Whether a new throttle in its place would let more start. */
   isSpent(now: number): boolean {
     const counted = this.rateCaps.figures(now).quotas?.some(([, { changesIn }]) => changesIn);
-    return counted || longestWait(this.own, { cost: undefined, isRetry: false }, now) > 0;
+    return (
+      counted ||
+      longestWait(this.own, { cost: undefined, isRetry: false, priority: Infinity }, now) > 0
+    );
   }
 
   startTime(): number | undefined {

@@ -20,6 +20,7 @@ export interface Rate {
 export interface Demand {
   readonly cost: Cost | undefined;
   readonly isRetry: boolean;
+  readonly priority: number;
 }
 
 /** One attempt that a throttle has let through. Times are by `performance.now()`. */
@@ -87,7 +88,7 @@ export interface Limit<Receipt = unknown> {
   /** How long until the attempt fits, unless another ends first. `Infinity` means that one must. */
   waitFor(demand: Demand, now: number): number;
   take(turn: Turn): Receipt;
-  /** Gives `true` for a refusal that it takes to be the service's limit, and no fault of the service. */
+  /** Gives `true` for a refusal that a breaker should not hold against the service. */
   hear(report: Report, receipt: Receipt): boolean | void;
   figures(now: number): Figures;
   blockage?(now: number): Blockage | undefined;

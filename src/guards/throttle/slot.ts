@@ -38,6 +38,7 @@ export class Slot implements Permit, Turn {
   readonly timeout: number;
   readonly timeLeft: number;
   readonly isRetry: boolean;
+  readonly priority: number;
   startedAt: number | undefined = undefined;
   diagnosis: Diagnosis | undefined = undefined;
   private readonly isMixed: boolean;
@@ -57,6 +58,7 @@ export class Slot implements Permit, Turn {
     this.timeout = request.timeout;
     this.timeLeft = request.timeLeft;
     this.isRetry = request.isRetry;
+    this.priority = request.priority;
     this.isMixed = request.isMixed;
     this.receipts = limits.map((limit) => limit.take(this));
   }

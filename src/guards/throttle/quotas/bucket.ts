@@ -8,6 +8,9 @@ const USUAL_FILL_TIME = 10_000;
 /** So many times the usual error is kept in hand. That loses nothing, since a bucket keeps it for later. */
 const RESERVE = 6;
 
+/** This share is kept for calls of a higher priority, so that they seldom wait for their own cost. */
+const HEADROOM = 0.02;
+
 /** The highest figure so far shrinks by this factor with each answer, so that it can be wrong only for a while. */
 const FADE = 0.998;
 
@@ -38,8 +41,9 @@ export class Bucket implements Supply {
     return Math.min(this.level + (now - this.levelTime) * this.refill, this.limit);
   }
 
-  waitFor({ amount, error, isRetry }: Need, now: number): number {
-    const reserve = Math.min(RESERVE * error, this.limit / 4);
+  waitFor({ amount, error, isRetry, yields }: Need, now: number): number {
+    const reserve =
+      Math.min(RESERVE * error, this.limit / 4) + (yields ? HEADROOM * this.limit : 0);
     const wait = this.timeUntil(Math.max(amount, isRetry ? this.largestRefused : 0) + reserve, now);
     return Math.min(wait, Math.max(this.spentFor(now), this.levelTime + LONGEST_RECKONING - now));
   }

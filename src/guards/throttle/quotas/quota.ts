@@ -33,6 +33,7 @@ export class Quota {
   private hasMoved = false;
   private acceptedUnmoved = 0;
   private isEnforced = false;
+  private highestPriority = -Infinity;
   private readonly firstSeen: number;
 
   constructor(stated: Stated, now: number) {
@@ -41,12 +42,13 @@ export class Quota {
     this.firstSeen = now;
   }
 
-  waitFor({ cost, isRetry }: Demand, spending: Spending, now: number): number {
+  waitFor({ cost, isRetry, priority }: Demand, spending: Spending, now: number): number {
     if (!this.isBelieved(now)) return 0;
     // A charge includes what others spend meanwhile, and waiting for all of that would starve us.
     const most = Math.max(amountOf(cost, this.unit) ?? 0, this.limit / 50);
     const amount = Math.min(this.chargeFor(cost, spending), most);
-    const wait = this.supply.waitFor({ amount, error: this.audit.error, isRetry }, now);
+    const yields = priority < this.highestPriority;
+    const wait = this.supply.waitFor({ amount, error: this.audit.error, isRetry, yields }, now);
     return this.hasMoved || this.isEnforced ? wait : Math.min(wait, this.firstSeen + GRACE - now);
   }
 
@@ -68,6 +70,7 @@ export class Quota {
 
   spend(turn: Turn, spending: Spending, sign = 1): void {
     const { supply } = this;
+    this.highestPriority = Math.max(this.highestPriority, turn.priority);
     // A retry of unknown cost may well be the call that was refused for its size.
     const mayBeLarge = turn.isRetry && amountOf(turn.cost, this.unit) === undefined;
     const least = (mayBeLarge && supply.largestRefused) || 0;

@@ -21,6 +21,8 @@ export interface Need {
   /** By how much our reckoning of what is left tends to be off. */
   readonly error: number;
   readonly isRetry: boolean;
+  /** Whether calls of a higher priority use the quota too. */
+  readonly yields: boolean;
 }
 
 /** How a quota comes back: little by little, or all at once. */
