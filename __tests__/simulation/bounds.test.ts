@@ -3,7 +3,7 @@ import { node } from '../support/run';
 // Each runs the built package on a seeded virtual clock, so it gives the same figures every time.
 test.each([
   ['plain limits', 8],
-  ['awkward limits', 11],
+  ['awkward limits', 12],
   ['no limits', 10],
   ['stated quotas', 5],
   ['tricky figures', 5],

@@ -93,6 +93,12 @@ export const AWKWARD_LIMITS = [
     title: '50/s, and 5% of calls always get `Retry-After: 120`',
     doomed: { is: share(0.05), status: 429, hint: 120 },
   },
+  {
+    ...awkward,
+    title: '50/s and 3 s, with 5% quick 502s and a breaker',
+    ...{ latency: 3000, noise: { share: 0.05, status: 502 }, breaker: true },
+    limits: bucket(50, 500),
+  },
 ];
 
 const noisy = (share, status, hint) => ({

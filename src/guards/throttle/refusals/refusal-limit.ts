@@ -60,7 +60,9 @@ export class RefusalLimit implements Limit<number> {
     if (result === 'refused' || (result === 'partial' && !isProbe)) {
       if (result === 'refused' && !isProbe && stretch.has(turn)) stretch.discount(turn);
       const suspected = this.hearRefusal(turn, place, outcome as Failure);
-      return !!this.cut || (suspected && stretch.accepted > 0);
+      // Failures arrive sooner than successes, so while most attempts are under way they look too common.
+      const isEarly = this.load.awaited > stretch.accepted / 2;
+      return !!this.cut || isEarly || (suspected && stretch.accepted > 0);
     }
     if (isProbe) {
       if (result === 'accepted' || result === 'partial') this.reopen(closure);
