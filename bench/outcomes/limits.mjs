@@ -12,7 +12,7 @@ import { BATCH_CLIENTS, overFetch } from './clients.mjs';
 import { describeBatch, onEachSeed, percent, row, table, worstOf } from './tables.mjs';
 
 /** The laws were tuned on services with lower numbers. */
-const UNSEEN = Array.from({ length: 500 }, (_, index) => 70_001 + index);
+const UNSEEN = Array.from({ length: 500 }, (_, index) => 90_001 + index);
 
 export async function reportBatches(scenarios, clients, digits) {
   table('Service', 'Calls', ...Object.keys(clients), 'Target');

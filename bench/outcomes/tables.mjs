@@ -1,5 +1,5 @@
 // The laws were tuned on other seeds than these.
-const SEEDS = [201, 202, 203, 204, 205];
+const SEEDS = [301, 302, 303, 304, 305];
 const HIGHER_IS_BETTER = ['served', 'useful', 'before', 'after', 'used'];
 
 /** Rounded down, so that 100% means all. */
