@@ -23,9 +23,7 @@ const INTERNAL = `
   .split(/\s+/);
 
 /** These are strings too, but never one that is used as the key of an object of ours. */
-const ALSO_VALUES = 'base closed deadline end failure hint number permit poll shutdown stop'.split(
-  ' ',
-);
+const ALSO_VALUES = 'closed deadline end failure hint number permit poll shutdown stop'.split(' ');
 
 const NAMES = [...INTERNAL, ...ALSO_VALUES];
 
