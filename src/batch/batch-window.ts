@@ -3,7 +3,7 @@ import type { Gate } from '../guards/gate';
 const USUAL_WINDOW = 10;
 
 /** Keeps the heap of any batch under about 20 MB. */
-const LARGEST_WINDOW = 10_000;
+const LARGEST_WINDOW = 5000;
 
 /** A slow key's items must leave room in the queue for those of other keys. */
 const KEYED_LOOKAHEAD = 1000;

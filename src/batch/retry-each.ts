@@ -13,7 +13,7 @@ import { BatchWindow } from './batch-window';
 export interface EachOptions<Item> extends SignalOption {
   /**
    * How many items may be begun and not yet handed over, so a slow reader slows the source.
-   * Default 10, or with a throttle as many as keep it busy, up to 10,000.
+   * Default 10, or with a throttle as many as keep it busy, up to 5,000.
    */
   readonly concurrency?: number | undefined;
   /** Hands items over in the source's order. Default `false`, which is as they end. */
