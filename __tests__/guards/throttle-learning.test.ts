@@ -104,7 +104,9 @@ describe('refusals', () => {
   ])('a pace is forgotten %s', async (_, forget) => {
     const [{ executor, throttle }, call] = [setUp({}, threeRetries), bucket(20, limited('1'))];
     await finish(times(200, () => executor.execute(call)));
-    expect(throttle.snapshot().rate).toBeLessThan(40);
+    // With calls of 100 ms, each place is as good as a rate of 10.
+    const { rate, concurrency } = throttle.snapshot();
+    expect(Math.min(rate, 10 * concurrency)).toBeLessThan(40);
     forget(throttle);
     const now = Date.now();
     expect(await finish(times(10, () => executor.execute(() => Date.now() - now)))).toEqual(

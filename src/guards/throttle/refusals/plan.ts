@@ -28,8 +28,8 @@ interface Memory {
   readonly burst: number;
   /** The highest safe pace of late. A throttle that others have crowded out soon tries it again. */
   readonly bestPace: number;
-  /** Milliseconds of the last closure that sending more slowly would have saved. */
-  readonly lostTime: number;
+  /** How long the last closure took. */
+  readonly closedFor: number;
   /** `inFlightAtTop` in the latest four. */
   readonly counts: readonly number[];
 }
@@ -92,8 +92,7 @@ function remember(cycle: Cycle, safePace: number, last: Memory | undefined): Mem
   return {
     burst,
     bestPace: last ? Math.max(safePace, LEAST_CUT * last.bestPace) : 0,
-    // A window gives its burst and no more, so waiting for the next one loses nothing.
-    lostTime: (duration - sentFor) * Math.max(1 - burst / accepted, 0),
+    closedFor: duration - sentFor,
     counts: [inFlightAtTop, ...(last?.counts ?? [])].slice(0, 4),
   };
 }
@@ -109,7 +108,9 @@ export function planAfter(cycle: Cycle, last: Plan | undefined): Plan {
   const safePace = safePaceOf(cycle, last);
   const memory = remember(cycle, safePace, last?.memory);
   // One long closure is an outage, which says nothing of what the next try will lose.
-  const loss = Math.min(memory.lostTime, last?.memory.lostTime ?? 0);
+  const pause = Math.min(memory.closedFor, last?.memory.closedFor ?? 0);
+  // A window gives its burst and no more, so waiting for the next one loses nothing.
+  const loss = pause * Math.max(1 - memory.burst / cycle.accepted, 0);
   const common = {
     safePace,
     probeTime: PROBE_TIME + PROBE_TIME_PER_LOSS * loss,
