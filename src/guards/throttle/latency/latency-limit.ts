@@ -18,6 +18,13 @@ const SMALLEST = 2;
 /** While calls wait and nothing is wrong, the limit doubles in this time. */
 const QUICKEST_DOUBLING = 200;
 
+/**
+ * Each new place opens a connection, so a doubling takes this long for each, up to the second figure.
+ * Any faster, both ends are too busy to pass refusals on, and the limit grows on without hearing them.
+ */
+const TIME_TO_CONNECT = 1.5;
+const LONGEST_TO_CONNECT = 2000;
+
 /** A long timeout suggests a slow service, which takes longer to show that it has had enough. */
 const SLOWEST_BLIND_DOUBLING = 500;
 
@@ -71,7 +78,8 @@ export class LatencyLimit implements Limit<void> {
     if (takenAt > this.growsAt + QUICKEST_DOUBLING || awaited === 1) this.growingSince = takenAt;
     this.limit = Math.max(this.limit, awaited);
     const from = awaited === 1 ? takenAt : Math.max(this.growsAt, takenAt - TIMER_SLACK);
-    this.growsAt = from + this.doublingTime(turn) / (Math.LN2 * this.limit);
+    const toConnect = Math.min(TIME_TO_CONNECT * this.limit, LONGEST_TO_CONNECT);
+    this.growsAt = from + Math.max(this.doublingTime(turn), toConnect) / (Math.LN2 * this.limit);
   }
 
   hear({ turn, result, outcome }: Report): void {
