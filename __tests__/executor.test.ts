@@ -153,13 +153,6 @@ describe('the builder', () => {
     expect(base.withRetries(2).withFixedJitter(1).withDelay(7).previewDelays()).toEqual([8, 8]);
   });
 
-  test('gains no property by being run', async () => {
-    const executor = quick().withRetries(4);
-    const keys = Object.keys(executor);
-    await executor.execute(throwsInTurn('no'));
-    expect(Object.keys(executor)).toEqual(keys);
-  });
-
   test('works when frozen', async () => {
     expect(await Object.freeze(quick()).execute(throwsInTurn('no'))).toBe('done');
   });

@@ -83,6 +83,15 @@ test('entries share one copy of the core', async () => {
   expect(shared).toBe(true);
 });
 
+test('shortened names agree with each other, so a used executor gains no property', async () => {
+  const [before, after] = await evaluate(`
+    const executor = new (require('retry-executor').Executor)().withRetries(4);
+    const before = Object.keys(executor);
+    await executor.executeSettled(() => {});
+    return [before, Object.keys(executor)];`);
+  expect(after).toEqual(before);
+});
+
 test('an unreferenced wait lets the process exit', async () => {
   const script = `new (require('retry-executor').Executor)().withUnrefTimers().withDelay(1e9).execute(() => { console.log('tried'); throw 1 })`;
   expect(await node(['--eval', script])).toBe('tried');
