@@ -22,8 +22,8 @@ declare const orders: {
     callback: (error: Error | null, order?: object) => void,
   ): void;
 };
-declare const urls: string[];
 declare function streamAnswer(
   prompt: string,
   signal: AbortSignal,
 ): Promise<AsyncIterable<{ type: 'text'; text: string } | { type: 'done' }>>;
+declare const userIds: string[];
