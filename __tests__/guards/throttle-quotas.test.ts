@@ -91,8 +91,9 @@ test('a bucket is waited for only until the cost fits', async () => {
 test('once a higher priority has used a bucket, lower ones leave a little in it', async () => {
   const { executor } = setUp();
   const [urgent, cost] = [executor.withPriority(1), { tokens: 150 }];
-  for (const left of [300, 150])
+  for (const left of [300, 150]) {
     await urgent.execute(() => ({ headers: tokensLeft(left) }), { cost });
+  }
   const calls = [
     executor.execute(now, { cost }),
     sleep(20).then(() => urgent.execute(now, { cost })),
