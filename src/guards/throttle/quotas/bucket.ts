@@ -17,15 +17,15 @@ const FADE = 0.998;
 /** Our own reckoning may be wrong, so after this long an attempt goes and finds out. */
 const LONGEST_RECKONING = 60_000;
 
-type Figures = Pick<Reading, 'limit' | 'remaining' | 'reset' | 'window'>;
+type Level = Pick<Reading, 'limit' | 'remaining' | 'reset' | 'window'>;
 
 /** A full bucket says nothing of its rate, and a rounded figure shows one that is nearly full as full. */
-const isFull = ({ limit, remaining, reset }: Figures): boolean => reset === 0 || remaining >= limit;
+const isFull = ({ limit, remaining, reset }: Level): boolean => reset === 0 || remaining >= limit;
 
 /** For each millisecond. */
-export function refillOf(figures: Figures): number {
-  const { limit, remaining, reset, window = USUAL_FILL_TIME } = figures;
-  return reset && !isFull(figures) ? (limit - remaining) / reset : limit / window;
+export function refillOf(level: Level): number {
+  const { limit, remaining, reset, window = USUAL_FILL_TIME } = level;
+  return reset && !isFull(level) ? (limit - remaining) / reset : limit / window;
 }
 
 export class Bucket implements Supply {
