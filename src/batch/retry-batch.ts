@@ -5,7 +5,7 @@ import { type CallOptions, checkCallOptions, type Cost } from '../engine/call-op
 import { newState, spendRetry } from '../engine/decision';
 import { run } from '../engine/loop';
 import { type GiveUp, stop } from '../engine/outcome';
-import { type Policy, policyOf } from '../engine/policy';
+import { checkNoPolling, type Policy, policyOf } from '../engine/policy';
 import { RUN_ONCE } from '../engine/runner';
 import type { Classification } from '../errors/classifier';
 import { Failure } from '../errors/failure';
@@ -87,9 +87,7 @@ export function retryBatch<Item>(
   options?: CallOptions,
 ): Promise<void> {
   const policy = policyOf('retryBatch: executor', executor);
-  if (policy.poll) {
-    badInput('retryBatch: executor', 'an Executor that does not poll', 'withResultComparator');
-  }
+  checkNoPolling('retryBatch: executor', policy);
   // Two copies of an attempt would each store the same items.
   if (policy.runner !== RUN_ONCE) {
     badInput('retryBatch: executor', 'an Executor that does not hedge', 'withHedge');

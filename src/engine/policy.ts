@@ -146,3 +146,8 @@ export function resumablePolicyOf(setting: string, executor: { readonly policy: 
     ? policy
     : badInput(setting, 'an Executor that does not hedge', 'withHedge');
 }
+
+/** For an interface whose results are not the user's to poll on. */
+export function checkNoPolling(setting: string, { poll }: Policy): void {
+  if (poll) badInput(setting, 'an Executor that does not poll', 'withResultComparator');
+}

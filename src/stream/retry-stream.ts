@@ -1,6 +1,6 @@
-import { badInput, checkFunction, checkOptions } from '../check';
+import { checkFunction, checkOptions } from '../check';
 import { type CallOptions, checkCallOptions } from '../engine/call-options';
-import { resumablePolicyOf } from '../engine/policy';
+import { checkNoPolling, resumablePolicyOf } from '../engine/policy';
 import type { Executor } from '../executor';
 import { Cursor, type StreamSource } from './cursor';
 
@@ -47,9 +47,7 @@ export function retryStream<T>(
 ): AsyncGenerator<T, void, undefined> {
   const policy = resumablePolicyOf('retryStream: executor', executor);
   // Retrying an item for its value would drop it.
-  if (policy.poll) {
-    badInput('retryStream: executor', 'an Executor that does not poll', 'withResultComparator');
-  }
+  checkNoPolling('retryStream: executor', policy);
   const { open, resume, ...rest } = Object(source) as Record<string, unknown>;
   checkFunction('retryStream: open', open);
   if (resume !== undefined) checkFunction('retryStream: resume', resume);
