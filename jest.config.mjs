@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 
 export const base = {
-  roots: ['<rootDir>/__tests__', '<rootDir>/src'],
+  roots: ['<rootDir>/__tests__'],
   testMatch: ['**/*.test.ts'],
   testPathIgnorePatterns: ['/integration/'],
+  // The tests run on what is shipped, so that a fault of the build cannot hide.
   moduleNameMapper: {
-    '^retry-executor$': '<rootDir>/src/index.ts',
-    '^retry-executor/(http|classifiers|workflow)$': '<rootDir>/src/$1',
-    '^retry-executor/(.+)$': '<rootDir>/src/integrations/$1',
+    '^retry-executor$': '<rootDir>/dist/index.cjs',
+    '^retry-executor/(.+)$': '<rootDir>/dist/$1.cjs',
   },
   transform: {
     '\\.ts$': ['ts-jest', { tsconfig: { module: 'CommonJS', rootDir: '.' } }],
@@ -32,11 +32,6 @@ export default {
       displayName: 'unwatched',
       testMatch: usingPlay.map((path) => `<rootDir>/__tests__/${path}`),
       globals: { UNWATCHED: true },
-      // This pass also tries the built package, in which internal names are shortened.
-      moduleNameMapper: {
-        '^retry-executor$': '<rootDir>/dist/index.cjs',
-        '^retry-executor/(.+)$': '<rootDir>/dist/$1.cjs',
-      },
     },
   ],
 };

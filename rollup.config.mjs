@@ -2,7 +2,6 @@ import { readFileSync, rmSync } from 'node:fs';
 import { nodeResolve } from '@rollup/plugin-node-resolve';
 import typescript from '@rollup/plugin-typescript';
 import { dts } from 'rollup-plugin-dts';
-import { shortNames } from './tools/short-names.mjs';
 
 const input = {
   index: 'src/index.ts',
@@ -46,11 +45,13 @@ export default [
   {
     input,
     external,
-    output: [output('es', 'mjs'), output('cjs', 'cjs')],
+    output: [
+      { ...output('es', 'mjs'), sourcemap: true },
+      { ...output('cjs', 'cjs'), sourcemap: true },
+    ],
     plugins: [
       nodeResolve(),
-      typescript({ noEmitOnError: true, outDir: 'dist' }),
-      shortNames(),
+      typescript({ noEmitOnError: true, outDir: 'dist', sourceMap: true, inlineSources: true }),
       inlinedLicence,
     ],
   },

@@ -4,8 +4,8 @@ import { verdict, whole } from './child.mjs';
 const sizeOf = (contents) => bundleSize(contents, import.meta.dirname).bytes;
 
 const ROWS = [
-  ['Executor', 'index', 11_000, 'all of cockatiel', `export * from 'cockatiel'`],
-  ['createRetryableFetch', 'http', 14_000, 'ky', `export { default } from 'ky'`],
+  ['Executor', 'index', 12_500, 'all of cockatiel', `export * from 'cockatiel'`],
+  ['createRetryableFetch', 'http', 15_500, 'ky', `export { default } from 'ky'`],
 ];
 
 export function reportBundleSize() {

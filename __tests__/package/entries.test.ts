@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { bundleSize } from '../support/bundle-size.mjs';
 import { node, ROOT } from '../support/run';
 
@@ -83,13 +85,14 @@ test('entries share one copy of the core', async () => {
   expect(shared).toBe(true);
 });
 
-test('shortened names agree with each other, so a used executor gains no property', async () => {
-  const [before, after] = await evaluate(`
-    const executor = new (require('retry-executor').Executor)().withRetries(4);
-    const before = Object.keys(executor);
-    await executor.executeSettled(() => {});
-    return [before, Object.keys(executor)];`);
-  expect(after).toEqual(before);
+test('a stack trace leads to the source, which the source maps hold', async () => {
+  const script = `try { new (require('retry-executor').Executor)().withRetries(-1) } catch (error) { console.log(error.stack) }`;
+  expect(await node(['--enable-source-maps', '--eval', script])).toMatch(
+    /withRetries \(.*src.executor\.ts:\d+/,
+  );
+  const map = JSON.parse(readFileSync(join(ROOT, 'dist/index.mjs.map'), 'utf8'));
+  expect(map.sourcesContent.join()).toContain('export class CircuitBreaker extends Guard');
+  expect(map.sources.filter((path) => !path.startsWith('../src/'))).toEqual([]);
 });
 
 test('an unreferenced wait lets the process exit', async () => {
@@ -98,8 +101,8 @@ test('an unreferenced wait lets the process exit', async () => {
 });
 
 test.each([
-  ['Executor', 'index', 11_000],
-  ['createRetryableFetch', 'http', 14_000],
+  ['Executor', 'index', 12_500],
+  ['createRetryableFetch', 'http', 15_500],
 ])('a bundle of %s holds no guard, and does not grow unnoticed', (name, entry, limit) => {
   const { text, bytes } = bundleSize(`export { ${name} } from './dist/${entry}.mjs'`, ROOT);
   expect(text).not.toMatch(
