@@ -25,6 +25,7 @@ const output = (format, extension) => ({
   generatedCode: 'es2015',
   interop: 'auto',
   minifyInternalExports: false,
+  hoistTransitiveImports: false,
 });
 
 // is-network-error is ESM-only, so it is inlined, and its licence must travel with it.
