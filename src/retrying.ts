@@ -56,6 +56,7 @@ export function retrying(executor: Executor): RetryingDecorator {
     }
     const value = executor.wrap(checkOperation('retrying', method as AsyncMethod));
     copyAnnotations(method, value);
-    return isStandard ? value : { ...descriptor, value };
+    // Some who apply decorators, as NestJS's `applyDecorators`, drop a descriptor that is returned.
+    return isStandard ? value : Object.assign(descriptor as PropertyDescriptor, { value });
   }) as RetryingDecorator;
 }
