@@ -198,3 +198,19 @@ describe('observeGuards', () => {
     expect(() => observeGuards(...args)).toThrow(message);
   });
 });
+
+test('error.type is the code of a system error, and the class of one that pg has named', async () => {
+  class DatabaseError extends Error {
+    name = 'error';
+    code = '40001';
+  }
+  const { meterProvider, read } = meters();
+  const refused = named('Error', { code: 'ECONNREFUSED' });
+  await quick()
+    .withObserver(otelObserver({ meterProvider }))
+    .execute(throwsInTurn(new DatabaseError(), refused));
+  expect((await read())['retry_executor.retries {retry}']).toEqual([
+    [{ 'error.type': 'DatabaseError' }, 1],
+    [{ 'error.type': 'ECONNREFUSED' }, 1],
+  ]);
+});

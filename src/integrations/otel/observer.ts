@@ -5,7 +5,7 @@ import {
   type MeterProvider,
   trace,
 } from '@opentelemetry/api';
-import { field, nameOf } from '../../errors/links';
+import { codeOf, field, fieldAt, nameOf } from '../../errors/links';
 import { replyIn } from '../../errors/reply';
 import type { Observer } from '../../observe/events';
 import { meterOf, type OtelOptions, providerFrom, WAIT_BUCKETS } from './meter';
@@ -41,16 +41,26 @@ function named(name: string | undefined): Attributes {
   return name === undefined ? {} : { 'retry_executor.name': name };
 }
 
-/** Only a status or a class name passes: anything else could be data, and of any cardinality. */
-function errorType(error: unknown): Attributes {
+const isSystemCode = (code: unknown): code is string =>
+  typeof code === 'string' && /^E(AI_[A-Z]{1,12}|[A-Z]{2,15})$/.test(code);
+
+const isClassName = (name: unknown): name is string =>
+  typeof name === 'string' && /^[A-Z][A-Za-z0-9]{0,63}$/.test(name);
+
+/** Only a status, a system code or a class name passes: anything else could be data, and of any cardinality. */
+function errorTypeOf(error: unknown): string {
   const status = replyIn(error)?.status ?? 0;
-  if (status >= 400) return { 'error.type': String(status) };
-  // A class that sets no name of its own inherits `Error`.
-  const ownName = nameOf(error);
-  const name = ownName === 'Error' ? field(field(error, 'constructor'), 'name') : ownName;
-  const isClassName = typeof name === 'string' && /^[A-Z][A-Za-z0-9]{0,63}$/.test(name);
-  const isError = typeof field(error, 'stack') === 'string';
-  return { 'error.type': isClassName && isError ? name : '_OTHER' };
+  if (status >= 400) return String(status);
+  if (typeof field(error, 'stack') !== 'string') return '_OTHER';
+  const [code, name] = [codeOf(error), nameOf(error)];
+  if (isSystemCode(code)) return code;
+  // A class that sets no name of its own inherits `Error`, and pg names its errors `error`.
+  const type = name === 'Error' || name === 'error' ? fieldAt(error, 'constructor.name') : name;
+  return isClassName(type) ? type : '_OTHER';
+}
+
+function errorType(error: unknown): Attributes {
+  return { 'error.type': errorTypeOf(error) };
 }
 
 /**
