@@ -187,6 +187,8 @@ export async function batches(rows: AsyncIterable<{ id: number }>) {
 export function stores(client: Redis | Cluster) {
   // @ts-expect-error A URL is no client.
   redisStore(url, 'vendor');
+  // @ts-expect-error A name alone is no store.
+  new Throttle({ store: { name: 'mine' } });
   return new Throttle({ rate: 50, store: redisStore(client, 'vendor') });
 }
 

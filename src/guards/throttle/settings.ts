@@ -10,7 +10,7 @@ import {
   withoutSecrets,
 } from '../../check';
 import type { Rate } from './limit';
-import type { ThrottleStore } from './store';
+import type { Store, ThrottleStore } from './store';
 
 /** At most `rate` of a unit may be spent by the attempts that start in any `per`. */
 export interface RateLimit {
@@ -58,7 +58,7 @@ export interface Settings {
   readonly learn: boolean;
   readonly maxQueue: number;
   readonly maxPause: number;
-  readonly store: ThrottleStore | undefined;
+  readonly store: Store | undefined;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -107,7 +107,7 @@ export function settingsFrom(
     learn: checkBoolean(`${caller}: learn`, learn),
     maxQueue: checkCount(`${caller}: maxQueue`, maxQueue),
     maxPause: checkCap(`${caller}: maxPause`, maxPause),
-    store,
+    store: store as Store | undefined,
   };
   if (store !== undefined && typeof store?.limitFor !== 'function') {
     badInput(`${caller}: store`, 'what redisStore returns', withoutSecrets(store));

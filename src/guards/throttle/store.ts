@@ -28,6 +28,11 @@ export interface SharedLimit<Receipt = unknown> extends Limit<Receipt> {
 export interface ThrottleStore {
   /** The throttles whose stores have one name share their limits. */
   readonly name: string;
-  /** @internal */
-  limitFor(host: StoreHost): SharedLimit;
+  /** Not for you to call or to write: its parameter and its result are the library's own. */
+  readonly limitFor: (host: never) => unknown;
+}
+
+/** A store as a throttle sees it. */
+export interface Store extends ThrottleStore {
+  readonly limitFor: (host: StoreHost) => SharedLimit;
 }

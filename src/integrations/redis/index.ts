@@ -1,5 +1,5 @@
 import { badInput, checkFunction, checkOptions } from '../../check';
-import type { ThrottleStore } from '../../guards/throttle/store';
+import type { StoreHost, ThrottleStore } from '../../guards/throttle/store';
 import { type RedisClient, scriptRunner } from './client';
 import { Link } from './link';
 import { RedisLimit } from './redis-limit';
@@ -39,5 +39,5 @@ export function redisStore(
     ['onError'],
   );
   const link = new Link(runScript, name, checkFunction('redisStore: options.onError', onError));
-  return { name, limitFor: (host) => new RedisLimit(link, host) };
+  return { name, limitFor: (host: StoreHost) => new RedisLimit(link, host) };
 }
