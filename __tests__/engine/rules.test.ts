@@ -97,6 +97,34 @@ test('an error that matches no rule is retried only if withRetries was called to
   expect((await play(fallback.withError('Y'), failing('Z'))).delays).toEqual([]);
 });
 
+test.each(['first-error', 'each-error'])(
+  'withRetries(0) means one attempt, whatever a rule says, under %s',
+  async (match) => {
+    const rules = [{ errorEquals: ['A'], maxRetries: 5 }];
+    for (const executor of [
+      new Executor().withRules(rules, { match }).withRetries(0),
+      new Executor().withRetries(0).withRules(rules, { match }),
+    ]) {
+      expect(await play(executor, alwaysThrows(named('A')))).toMatchObject({
+        attempts: 1,
+        stopReason: 'exhausted',
+      });
+    }
+  },
+);
+
+test('a class of statuses, such as 5xx, matches just those', async () => {
+  const attemptsFor = async (errorEquals, status) =>
+    (await play(ruled([{ errorEquals }]), alwaysThrows({ response: { status } }))).attempts;
+  expect([
+    await attemptsFor(['5xx'], 503),
+    await attemptsFor(['5XX'], 599),
+    await attemptsFor(['50x'], 504),
+    await attemptsFor(['50x'], 529),
+    await attemptsFor(['5xx'], 404),
+  ]).toEqual([4, 4, 4, 1, 1]);
+});
+
 describe("'first-error'", () => {
   test('keeps the first failure’s count and schedule', async () => {
     expect(await play(ruled(ABC), failing('A', 'C', 'C'))).toMatchObject({
@@ -112,7 +140,6 @@ describe("'first-error'", () => {
     ['a rule with no retries', ruled(ABC), named('Denied')],
     ['a marked error of that rule', ruled(ABC), new RetryableError(named('Denied'))],
     ['no rule', ruled(ABC), named('Z')],
-    ['no rule, and no retries of the executor’s own', ruled(ABC).withRetries(0), named('Z')],
   ])('stops at once for %s', async (_, executor, error) => {
     expect(await play(executor, throwsInTurn(named('C'), error))).toMatchObject({
       ok: false,

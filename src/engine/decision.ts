@@ -38,8 +38,9 @@ export function spendRetry(
   const picked = rules && !eachError ? (state.picked ??= rule) : rule;
   const { retries = 1, backoff } = (picked && rules?.[picked - 1]) || policy;
   const progress = eachError && rule ? ((state.byRule ??= {})[rule] ??= newState()) : state;
+  // A count of 0 holds over every other, but a request's own count replaces the executor's.
   const forbidden =
-    (rules?.[rule - 1] ?? policy).retries === 0 && (rule || !policy.retriesOverride);
+    rules?.[rule - 1]?.retries === 0 || (policy.retriesOverride ?? policy.retries) === 0;
   if (forbidden || progress.retries >= (policy.retriesOverride ?? retries)) return null;
 
   const context = { retryCount: ++progress.retries, lastDelay: progress.lastDelay, error, random };

@@ -21,8 +21,8 @@ type SingleMatcher = ErrorClass | Error | string | number | ErrorPredicate;
 
 /**
  * An error class; an error instance; a string that is an error's `name`, `code` or `type`, or one
- * of `States`; a number that is its `code` or HTTP status; `errorWhere(predicate)`; or an array of those. Matchers look through `cause` and
- * `AggregateError.errors`.
+ * of `States`; a number that is its `code` or HTTP status; a class of statuses, such as `'5xx'`;
+ * `errorWhere(predicate)`; or an array of those. Matchers look through `cause` and `AggregateError.errors`.
  */
 export type Matcher = SingleMatcher | readonly Matcher[];
 
@@ -73,12 +73,19 @@ function byPredicate(predicate: (error: unknown) => unknown): Finder {
   });
 }
 
+/** Such as `5xx` or `50x`. */
+const STATUS_CLASS = /^[1-5][\dx]x$/i;
+
 function byString(setting: string, text: string): Finder {
   if (text === ALL) return ({ error, kind }) => (isOrdinary(kind) ? [error] : undefined);
   if (isStateOfKind(text)) {
     return ({ error, kind }) => (stateOf(kind) === text ? [error] : undefined);
   }
   if (!text || text.startsWith('States.')) badInput(setting, 'a name or one of States', text);
+  if (STATUS_CLASS.test(text)) {
+    const digits = new RegExp(`^${text.replace(/x/gi, '\\d')}$`);
+    return byLink((link) => digits.test(String(replyIn(link)?.status)));
+  }
   // Settings from the environment are always text, so digits stand for the number too.
   const number = /^-?\d+$/.test(text) ? Number(text) : NaN;
   const matches = (value: unknown): boolean => value === text || value === number;
