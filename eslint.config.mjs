@@ -10,6 +10,7 @@ const LAYERS = [
   ['backoff', 'errors'],
   ['observe'],
   ['engine'],
+  ['responses'],
   ['classifiers'],
   ['guards'],
   ['executor'],

@@ -46,7 +46,12 @@ import type { Hedge } from './guards/hedge';
 import type { PerKey } from './guards/per-key';
 import type { Throttle } from './guards/throttle/throttle';
 import type { RetryBudget } from './guards/retry-budget';
-import { type CatchContext, DEFAULT_POLICY, isPlain, type Policy } from './engine/policy';
+import {
+  type CatchContext,
+  type ClassifierWithTraits,
+  DEFAULT_POLICY,
+  type Policy,
+} from './engine/policy';
 import { compileRules, type Rule } from './engine/rules';
 
 /** Says whether to retry an error. It may be async, to refresh a token for instance. */
@@ -64,7 +69,7 @@ export interface RulesOptions {
   readonly match?: 'first-error' | 'each-error' | undefined;
 }
 
-type ListKey = 'classifiers' | 'handlers' | 'filters' | 'comparators' | 'catches' | 'observers';
+type ListKey = 'handlers' | 'filters' | 'comparators' | 'catches' | 'observers';
 
 function derive<F>(from: Executor<unknown>, change: Partial<Policy>): Executor<F> {
   const policy = { ...from.policy, ...change };
@@ -143,7 +148,7 @@ export class Executor<Fallback = never> {
   ): Promise<Awaited<T> | Fallback> {
     checkFunction('execute', fn);
     const checked = checkCallOptions('execute: options', options);
-    return run(new FunctionCall(this, fn as Operation<Awaited<T>>, checked), isPlain(this.base));
+    return run(new FunctionCall(this, fn as Operation<Awaited<T>>, checked), this.base);
   }
 
   /** Like `execute`, but never rejects: it resolves with a report of how the execution ended. */
@@ -166,7 +171,7 @@ export class Executor<Fallback = never> {
     function wrapped(this: This, ...args: Args): Promise<Awaited<T> | Fallback> {
       // Unlike a closure, a bound function takes no frame of a stack trace.
       const operation = Reflect.apply.bind(undefined, fn, this, args) as Operation<Awaited<T>>;
-      return run(new FunctionCall(executor, operation, NO_OPTIONS), isPlain(executor.base));
+      return run(new FunctionCall(executor, operation, NO_OPTIONS), executor.base);
     }
     return Object.defineProperty(wrapped, 'name', { value: fn.name });
   }
@@ -176,7 +181,7 @@ export class Executor<Fallback = never> {
     return previewDelays(this.policy, checkWhole('previewDelays', limit, 0));
   }
 
-  /** Retries `retries` times, so makes one more attempt than that. 0 and `Infinity` are valid. */
+  /** Retries `retries` times, so makes one more attempt than that. 0 means one attempt, whatever the rules say. */
   withRetries(retries: number): Executor<Fallback> {
     return reschedule(this.base, checkCount('withRetries', retries), this.backoff);
   }
@@ -273,10 +278,11 @@ export class Executor<Fallback = never> {
 
   /**
    * Lets `classifier` tell which errors are worth retrying, and how soon. They add up, and the first
-   * that answers wins. `retry-executor/classifiers` has those for HTTP, gRPC, Postgres and Redis.
+   * that answers wins. `retry-executor/classifiers` has those for HTTP, gRPC and databases.
    */
   withClassifier(classifier: Classifier): Executor<Fallback> {
-    return append(this, { classifiers: checkFunction('withClassifier', classifier) });
+    const { traits } = checkFunction<ClassifierWithTraits>('withClassifier', classifier);
+    return derive(this, { ...traits, classifiers: [...this.policy.classifiers, classifier] });
   }
 
   /**

@@ -221,5 +221,5 @@ export function failover<const Key extends string, T, Fallback = never>(
     context: AttemptContext,
   ) => Awaited<T>;
   const given = checkCallOptions('failover: options', options, ['signal', 'meta', 'cost']);
-  return run(new FailoverCall(policy, checked, operation, given), false);
+  return run(new FailoverCall(policy, checked, operation, given));
 }

@@ -9,6 +9,12 @@ import { drop, endless, reply, serve, until } from '../support/server';
 const date = 'Sun, 06 Nov 1994 08:49:37 GMT';
 const inHalfAMinute = Date.parse(date) / 1000 + 30;
 
+const tokens = (limit, remaining, reset) => ({
+  'x-ratelimit-limit-tokens': `${limit}`,
+  'x-ratelimit-remaining-tokens': `${remaining}`,
+  'x-ratelimit-reset-tokens': reset,
+});
+
 test.each([
   [400, {}, 'permanent'],
   [403, {}, 'permanent'],
@@ -17,6 +23,12 @@ test.each([
   ...[408, 521, 522, 523, 524].map((status) => [status, {}, 'transient']),
   [529, {}, 'throttled'],
   [503, { 'Retry-After': '2.5' }, 'transient', 2500],
+  [429, { 'retry-after-ms': '0', 'retry-after': '1' }, 'throttled', 1000],
+  [429, { 'retry-after-ms': '0' }, 'throttled', 0],
+  [429, tokens(5000, 0, '55s'), 'throttled', 11_000],
+  [429, tokens(5000, 1000, '44s'), 'throttled', 11_000],
+  [429, tokens(500, 0, '55s'), 'throttled', 55_000],
+  [429, tokens(5000, 4000, '11s'), 'throttled'],
   [429, { 'x-ms-retry-after-ms': '150' }, 'throttled', 150],
   [429, { RateLimit: '"a";r=0;t=30' }, 'throttled', 30_000],
   [429, { RateLimit: '"day";r=7;t=9000, "a";r=0;t=30' }, 'throttled', 30_000],

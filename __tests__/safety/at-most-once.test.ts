@@ -1,6 +1,13 @@
+import axios from 'axios';
 import { failover, Hedge, RetryableError, retryStream, TimeoutError } from 'retry-executor';
 import { retryingProcessor } from 'retry-executor/bullmq';
-import { grpcErrors, httpErrors, postgresErrors, redisErrors } from 'retry-executor/classifiers';
+import {
+  grpcErrors,
+  httpErrors,
+  mysqlErrors,
+  postgresErrors,
+  redisErrors,
+} from 'retry-executor/classifiers';
 import { withRetry } from 'retry-executor/http';
 import { fetchWith } from '../support/clients';
 import {
@@ -13,7 +20,7 @@ import {
   sleep,
   throwsInTurn,
 } from '../support/operations';
-import { deadUrl, drop, serve } from '../support/server';
+import { deadUrl, drop, reply, serve } from '../support/server';
 
 const once = (classifier = httpErrors) => quick().withClassifier(classifier).withAtMostOnce();
 const status = (status, fields?) => named('Error', { status, headers: {}, ...fields });
@@ -25,8 +32,18 @@ test.each([
   [
     true,
     httpErrors,
-    new TypeError('fetch failed', { cause: new AggregateError([refused, { code: 'ENOTFOUND' }]) }),
+    new Error('wrapped', { cause: new AggregateError([refused, { code: 'ENOTFOUND' }]) }),
   ],
+  [false, httpErrors, new TypeError('fetch failed', { cause: refused })],
+  [false, httpErrors, named('SomeClientThatRetries', { cause: refused })],
+  [
+    false,
+    httpErrors,
+    Object.assign(new Error("insert 'REFUSED_STREAM' - read"), { code: 'ECONNRESET' }),
+  ],
+  [false, httpErrors, status(502, { code: 'insufficient_quota' })],
+  [false, httpErrors, status(409, { responseBody: '{"row":{"type":"Throttled"}}' })],
+  [false, httpErrors, status(403, { message: 'Cannot post "a secondary rate limit"' })],
   [true, httpErrors, status(429)],
   [true, httpErrors, status(400, { name: 'ThrottlingException' })],
   [true, httpErrors, new RetryableError(status(500))],
@@ -42,13 +59,23 @@ test.each([
   [false, httpErrors, { response: { status: 429, headers: {}, redirected: true } }],
   [false, httpErrors, new Error('unknown')],
   [true, grpcErrors, { code: 14, details: 'No connection established. Last error: refused' }],
-  [true, grpcErrors, { code: 8, details: 'quota' }],
+  [false, grpcErrors, { code: 8, details: 'quota' }],
+  [false, grpcErrors, { code: 10, details: 'aborted' }],
   [false, grpcErrors, { code: 8, details: 'Bandwidth exhausted or memory limit exceeded' }],
   [false, grpcErrors, { code: 14, details: 'Connection dropped' }],
   [false, grpcErrors, { code: 10, rawMessage: 'aborted', details: [], cause: reset }],
   [true, postgresErrors, { code: '40001' }],
   [false, postgresErrors, { code: '57P01' }],
   [false, postgresErrors, new Error('Query read timeout')],
+  [false, postgresErrors, new Error('Bad row: upstream connection timeout')],
+  [false, postgresErrors, new Error('Bad row: a - timeout expired')],
+  [false, postgresErrors, { code: '40P01', query: 'CALL settle()' }],
+  [true, mysqlErrors, { errno: 1213 }],
+  [true, mysqlErrors, { errno: 1040 }],
+  [false, mysqlErrors, { errno: 1213, sql: 'call settle()' }],
+  [false, mysqlErrors, { errno: 1180 }],
+  [false, mysqlErrors, { errno: 2013 }],
+  [false, redisErrors, new Error('BUSY the account is locked')],
   [true, redisErrors, new Error('LOADING Redis is loading the dataset in memory')],
   [false, redisErrors, new Error('OOM command not allowed script: 1a, on @user_script:2.')],
   [false, redisErrors, new Error('Command timed out')],
@@ -94,9 +121,25 @@ test.each([
 
 test('withRetry re-sends after a refused connection, and not after a lost reply', async () => {
   const [dead, server] = [await deadUrl(), await serve(drop, 200)];
-  const post = ({ attempt }) => fetch(attempt > 1 ? server.url : dead, { method: 'POST' });
+  const post = ({ attempt }) => axios.post(attempt > 1 ? server.url : dead, '', { proxy: false });
   await rejection(withRetry(post, { executor: quick().withAtMostOnce() }));
   expect(server.requests).toHaveLength(1);
+});
+
+test('plain fetch is not re-sent after a 303 to a port that is closed', async () => {
+  const server = await serve(reply(303, { location: await deadUrl() }));
+  await rejection(once().execute(() => fetch(server.url, { method: 'POST' })));
+  expect(server.requests).toHaveLength(1);
+});
+
+test.each([
+  ['manual', 3],
+  ['follow', 1],
+])('the fetch client knows what redirect: %p rules out', async (redirect, attempts) => {
+  const counted = jest.fn(fetch);
+  const send = fetchWith({ executor: once(), fetch: counted });
+  await rejection(send(await deadUrl(), { method: 'POST', redirect }));
+  expect(counted).toHaveBeenCalledTimes(attempts);
 });
 
 test('streams and BullMQ refuse it', () => {

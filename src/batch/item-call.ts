@@ -6,6 +6,7 @@ import type { GiveUp } from '../engine/outcome';
 import type { Policy } from '../engine/policy';
 import type { Scope } from '../engine/scope';
 import { type Settled, SettledCall } from '../engine/settled-call';
+import { field } from '../errors/links';
 import type { MaybeAsync } from '../maybe-async';
 
 /** How one item of `retryEach` ended. `index` is its place in the source, from 0. */
@@ -46,7 +47,7 @@ export class ItemCall<Item, T> extends SettledCall<T> {
   drop(end: Settled<T> | undefined): void {
     this.isDropped = true;
     this.scopes?.forEach((scope) => scope.abort(undefined));
-    if (end?.ok) closeUnread(end.value);
+    if (end) closeUnread(end.ok ? end.value : field(end.error, 'response'));
   }
 
   override giveUp(end: GiveUp, attempts: number, lastFailed: Run<T> | undefined): MaybeAsync<T> {

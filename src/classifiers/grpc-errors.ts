@@ -1,24 +1,27 @@
 import type { Classification } from '../errors/classifier';
 import { causeOf, codeOf, field, linksOf, quietly } from '../errors/links';
+import { showsFirstConnection } from './first-connection';
 import { classifyOverNetwork } from './network-errors';
 import {
   CANCELLED,
+  CONFLICT,
   FAILING_NO_RETRY,
   FORBIDDEN,
   lookUp,
-  NO_ACCESS,
   PERMANENT,
-  RATE_LIMITED,
-  ROLLED_BACK,
   type Table,
   textIn,
   THROTTLED,
   TIMED_OUT,
   TRANSIENT,
   UNAVAILABLE,
+  withoutProof,
 } from './table';
 
-/** By status code. */
+/**
+ * By status code. None is a proof: a handler may pass on what it got from another service after it
+ * has written, and a server's library says RESOURCE_EXHAUSTED of a reply that is too large.
+ */
 const CODES: readonly (Classification | undefined)[] = [
   undefined, // OK
   CANCELLED,
@@ -28,27 +31,27 @@ const CODES: readonly (Classification | undefined)[] = [
   PERMANENT, // NOT_FOUND
   PERMANENT, // ALREADY_EXISTS
   FORBIDDEN, // PERMISSION_DENIED
-  RATE_LIMITED, // RESOURCE_EXHAUSTED
+  THROTTLED, // RESOURCE_EXHAUSTED
   PERMANENT, // FAILED_PRECONDITION
-  ROLLED_BACK, // ABORTED
+  CONFLICT, // ABORTED
   PERMANENT, // OUT_OF_RANGE
   PERMANENT, // UNIMPLEMENTED
   TRANSIENT, // INTERNAL, which is also how a reset stream is reported
   TRANSIENT, // UNAVAILABLE, which is also how a dropped connection is
   PERMANENT, // DATA_LOSS
-  NO_ACCESS, // UNAUTHENTICATED
+  FORBIDDEN, // UNAUTHENTICATED
 ];
 
 /** Statuses that a gRPC library makes up, and that mean something else than from a handler. */
 const LIBRARY_FAILURES: Table = [
-  [/message larger than max|size (\d+ )?(is )?larger than/, PERMANENT],
+  [/message larger than max|size (\d+ )?(is )?larger than|exceeds (send|read)MaxBytes/, PERMANENT],
   [/^Request message serialization failure|^Response message parsing error/, PERMANENT],
   [/^Error (de)?serializing (request|response)|^(parse|serialize) binary: /, PERMANENT],
   [/^Failed to decompress|^No message received$/, PERMANENT],
   [/^Call cancelled$|error code CANCEL /, TRANSIENT], // a cut; a user's is "Cancelled on client"
   [/^Bandwidth exhausted|error code ENHANCE_YOUR_CALM/, THROTTLED], // may come after the work
   [/^(\w+: )?No connection established|^Name resolution failed/, UNAVAILABLE],
-  [/^Stream refused by server$|error code REFUSED_STREAM/, UNAVAILABLE],
+  [/^Stream refused by server$|^http\/2 stream closed with error code REFUSED_STREAM/, UNAVAILABLE],
 ];
 
 /** A number as `code` is not enough: a `DOMException` has one too. */
@@ -63,15 +66,23 @@ function pushbackIn(error: unknown): string | undefined {
   return typeof value === 'string' ? value : undefined;
 }
 
+/** A status that came from a server has that server's headers, so it may have been passed on. */
+function isLocal(error: unknown): boolean {
+  const metadata = field(error, 'metadata') as Headers & { getMap?(): object };
+  const names = quietly(() => (metadata.getMap ? Object.keys(metadata.getMap()) : [...metadata]));
+  return !names?.length;
+}
+
 function explain(status: unknown): Classification | undefined {
   if (!isStatus(status)) return undefined;
   const byCode = CODES[codeOf(status) as number];
   const details = textIn(status, 'rawMessage') || textIn(status, 'details');
-  const known = lookUp(LIBRARY_FAILURES, details) ?? byCode;
+  const found = lookUp(LIBRARY_FAILURES, details) ?? byCode;
+  const known = found?.notApplied && !isLocal(status) ? withoutProof(found) : found;
   // Connect gives a code of its own to a failed connection: a reset is ABORTED, for example.
   if (known !== PERMANENT && causeOf(status)) {
-    const lost = classifyOverNetwork(causeOf(status), () => undefined);
-    return lost ?? (known === ROLLED_BACK ? TRANSIENT : known);
+    const lost = classifyOverNetwork(causeOf(status), () => undefined, showsFirstConnection);
+    return lost ?? (known === CONFLICT ? TRANSIENT : known);
   }
 
   const pushback = pushbackIn(status);
@@ -88,5 +99,7 @@ function explain(status: unknown): Classification | undefined {
  * @example new Executor().withRetries(3).withClassifier(grpcErrors)
  */
 export function grpcErrors(error: unknown): Classification | undefined {
-  return linksOf(error).some(isStatus) ? classifyOverNetwork(error, explain) : undefined;
+  return linksOf(error).some(isStatus)
+    ? classifyOverNetwork(error, explain, showsFirstConnection)
+    : undefined;
 }

@@ -1,7 +1,7 @@
 import type { Classification } from '../errors/classifier';
 import { field, linksOf } from '../errors/links';
 import { type Reply, replyIn, replyOf } from '../errors/reply';
-import { classifyOverNetwork } from './network-errors';
+import { classifyOverNetwork, type FirstConnectionTest } from './network-errors';
 import { quotasIn } from './quota-headers';
 import { adviceIn, hintIn, waitForRoom } from './server-advice';
 import {
@@ -27,6 +27,11 @@ const STATUSES: Table = [
   [/529/, THROTTLED],
   [/^4|50[15]/, PERMANENT],
 ];
+
+export function isRetryableStatus(status: number): boolean {
+  const known = lookUp(STATUSES, String(status));
+  return !!known && known.kind !== 'permanent';
+}
 
 /** What one error means to a service that has its own codes. It comes before the status. */
 export type Quirks = (error: unknown, reply: Reply | undefined) => Classification | undefined;
@@ -60,14 +65,19 @@ function classifyReply(error: unknown, reply: Reply, quirks?: Quirks): Classific
 }
 
 /** Classifies by status, headers and connection, and by a service's `quirks` where it has some. */
-export function classifyHttp(error: unknown, quirks?: Quirks): Classification | undefined {
-  const known = classifyOverNetwork(error, (link) => {
+export function classifyHttp(
+  error: unknown,
+  wasFirstConnection: FirstConnectionTest,
+  quirks?: Quirks,
+): Classification | undefined {
+  function explain(link: unknown): Classification | undefined {
     const reply = replyIn(link);
     const failed = reply && reply.status >= 400;
     if (failed) return reply.headers ? classifyReply(link, reply, quirks) : undefined;
     // workerd says `retryable` of any failure to reach a server.
     return quirks?.(link, undefined) ?? (field(link, 'retryable') === true ? TRANSIENT : undefined);
-  });
+  }
+  const known = classifyOverNetwork(error, explain, wasFirstConnection);
   // A status with no headers comes last, since Octokit makes one up for every other failure.
   const reply = known ? undefined : replyOf(error);
   if (!reply || reply.status < 400) return known;
@@ -79,5 +89,10 @@ export function classifyHttp(error: unknown, quirks?: Quirks): Classification | 
   return bare && { ...bare };
 }
 
-/** All that the fetch client needs, since it never reads the body in which a service's codes are. */
-export const plainHttpErrors = (error: unknown): Classification | undefined => classifyHttp(error);
+/**
+ * All that the fetch client needs, since it never reads the body in which a service's codes are. Its
+ * proofs are about the last request alone, so whoever uses it must know that there was no other.
+ */
+export function plainHttpErrors(error: unknown): Classification | undefined {
+  return classifyHttp(error, () => true);
+}

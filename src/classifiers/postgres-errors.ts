@@ -1,16 +1,15 @@
-import type { Classification } from '../errors/classifier';
-import { field } from '../errors/links';
-import { classifyOverNetwork } from './network-errors';
+import type { Classification, Classifier } from '../errors/classifier';
+import { classifyDatabase, type DriverError } from './orm-errors';
 import {
   CANCELLED,
   FAILING_NO_RETRY,
+  knowingEveryFailure,
   lookUp,
   NO_ACCESS,
   PERMANENT,
   RATE_LIMITED,
   ROLLED_BACK,
   type Table,
-  textIn,
   TIMED_OUT,
   TIMED_OUT_UNSENT,
   TRANSIENT,
@@ -20,7 +19,7 @@ import {
 /** Each pattern is tried on the SQLSTATE and the message: `40001 could not serialize access`. */
 const SERVER_ERRORS: Table = [
   // PgBouncer gives one code to all of its own failures.
-  [/^08P01 no more connections allowed|^08P01 .*too many servers/, RATE_LIMITED],
+  [/^08P01 (no more connections allowed|[\w ]*too many servers)/, RATE_LIMITED],
   [/^08P01 (query_wait|client_login)_timeout/, TIMED_OUT_UNSENT],
   [/^08P01 (query|idle transaction|client_idle).timeout/, TIMED_OUT],
   [/^08P01 (pgbouncer cannot connect to server|server login has been failing)/, UNAVAILABLE],
@@ -33,7 +32,7 @@ const SERVER_ERRORS: Table = [
   [/^(57P03|25006)/, UNAVAILABLE], // starting up; read-only, as a demoted primary is
   [/^28/, NO_ACCESS],
   // One code serves a user's cancel and a statement timeout, and only English tells them apart.
-  [/^57014 .*user request/, CANCELLED],
+  [/^57014 canceling statement due to user request/, CANCELLED],
   [/^(57014|25P0[34])/, TIMED_OUT], // a statement or a transaction outlasted its limit
   [/^(08|53|58|57P0[125])/, TRANSIENT], // connection, resources, I/O, shutdown
   [/^XX/, TRANSIENT], // an internal error, which is no sign of health
@@ -42,7 +41,8 @@ const SERVER_ERRORS: Table = [
 
 /** Failures that the drivers report by themselves: `postgres` by a code, and `pg` by a message. */
 const DRIVER_FAILURES: Table = [
-  [/^CONNECT_TIMEOUT$|^timeout (expired|exceeded)|connection timeout$/, TIMED_OUT_UNSENT],
+  [/^CONNECT_TIMEOUT$|^timeout (expired|exceeded when trying to connect)$/, TIMED_OUT_UNSENT],
+  [/^Connection terminated due to connection timeout$/, TIMED_OUT_UNSENT],
   [/^Query read timeout/, TIMED_OUT],
   [/^CONNECTION_(CLOSED|DESTROYED)$|^Connection terminated unexpectedly/, TRANSIENT],
   [/^Client has encountered a connection error/, TRANSIENT],
@@ -50,11 +50,9 @@ const DRIVER_FAILURES: Table = [
   [/^Client was closed and is not queryable/, PERMANENT],
 ];
 
-function explain(error: unknown): Classification | undefined {
-  const [code, message] = [textIn(error, 'code'), textIn(error, 'message')];
+function explain({ code, message, isAnswer }: DriverError): Classification | undefined {
   // `EPIPE` has five capitals too, but no digit.
-  const isSqlstate =
-    /^(?=.*\d)[0-9A-Z]{5}$/.test(code) && (field(error, 'severity') ?? /^\d/.test(code));
+  const isSqlstate = /^(?=.*\d)[0-9A-Z]{5}$/.test(code) && (isAnswer || /^\d/.test(code));
   return isSqlstate
     ? lookUp(SERVER_ERRORS, `${code} ${message}`)
     : lookUp(DRIVER_FAILURES, code, message);
@@ -62,10 +60,11 @@ function explain(error: unknown): Classification | undefined {
 
 /**
  * Knows PostgreSQL's SQLSTATE codes and lost connections, as `pg` and `postgres` report them, also
- * where an ORM wraps them. Retry whole transactions, under `withAtMostOnce()` if they write.
+ * through Prisma, Sequelize, Knex, TypeORM, Drizzle and Kysely.
+ * Retry whole transactions, under `withAtMostOnce()` if they write.
  *
  * @example new Executor().withRetries(10).withClassifier(postgresErrors).withAtMostOnce()
  */
-export function postgresErrors(error: unknown): Classification | undefined {
-  return classifyOverNetwork(error, explain);
-}
+export const postgresErrors: Classifier = /* @__PURE__ */ knowingEveryFailure((error) =>
+  classifyDatabase(error, explain),
+);

@@ -16,12 +16,7 @@ function longest(waits: (number | undefined)[]): number | undefined {
   return known.length ? Math.max(...known) : undefined;
 }
 
-/** How long the server asks us to wait. */
-export function hintIn(headers: unknown): number | undefined {
-  for (const name of HINTS_IN_MILLISECONDS) {
-    const milliseconds = parseDecimal(headerIn(headers, name));
-    if (milliseconds !== undefined) return saturate(milliseconds);
-  }
+function hintInSeconds(headers: unknown): number | undefined {
   const usual = headerIn(headers, 'retry-after');
   if (usual) return parseRetryAfter(usual, serverTime(headers));
   // @nestjs/throttler appends the name of the throttler that refused.
@@ -29,13 +24,36 @@ export function hintIn(headers: unknown): number | undefined {
   return longest(named.map(([, value]) => parseRetryAfter(value)));
 }
 
+/** How long the server asks us to wait. */
+export function hintIn(headers: unknown): number | undefined {
+  const precise = HINTS_IN_MILLISECONDS.map((name) => parseDecimal(headerIn(headers, name))).find(
+    (milliseconds) => milliseconds !== undefined,
+  );
+  // Azure sends 0 milliseconds beside a `Retry-After` that is true.
+  return precise ? saturate(precise) : (hintInSeconds(headers) ?? precise);
+}
+
+/** What a call is taken to spend of a quota of tokens, since a classifier is not told its cost. */
+const USUAL_TOKENS = 1000;
+
+/** How much must be left of a bucket for a call that it has refused. */
+function neededOf({ unit, remaining = 0 }: StatedQuota, limit: number): number {
+  if (!unit.endsWith('tokens')) return 1;
+  // If little is left, the call needs more than that. Doubling finds out how much in a few retries.
+  const isShort = remaining < Math.min(limit / 2, 10 * USUAL_TOKENS);
+  return isShort ? Math.min(Math.max(USUAL_TOKENS, 2 * remaining), limit) : 0;
+}
+
+function waitForRoomIn(quota: StatedQuota): number | undefined {
+  const { remaining = 0, reset, refills, limit } = quota;
+  if (reset === undefined) return undefined;
+  if (!refills || !limit) return remaining ? undefined : reset;
+  // The reset of a bucket is when it is full, and one call needs less.
+  const missing = neededOf(quota, limit) - remaining;
+  return missing > 0 ? Math.ceil((reset * missing) / (limit - remaining)) : undefined;
+}
+
 /** How long until the quotas that are spent have room. One with room left did not refuse us. */
 export function waitForRoom(quotas: StatedQuota[]): number | undefined {
-  return longest(
-    quotas.map(({ remaining, reset, refills, limit }) => {
-      if (remaining || reset === undefined) return undefined;
-      // The reset of a bucket is when it is full, and one call needs far less.
-      return refills && limit ? Math.ceil(reset / limit) : reset;
-    }),
-  );
+  return longest(quotas.map(waitForRoomIn));
 }

@@ -15,11 +15,12 @@ import {
   TIMED_OUT,
   TRANSIENT,
   UNAVAILABLE,
+  withoutProof,
 } from './table';
 
 /**
  * What services and SDKs say that their statuses do not. Each pattern is tried on every line that
- * `describe` gives: `429 code: insufficient_quota` and `429 says: Request too large`, for example.
+ * an error gives: `429 code: insufficient_quota` and `429 says: Request too large`, for example.
  * A failure with no status has 0 in its place. Messages survive a minifier, and class names do not.
  */
 const QUIRKS: Table = [
@@ -33,7 +34,10 @@ const QUIRKS: Table = [
   [/^0 says: Request (to \S+ )?timed out/, TIMED_OUT],
   [/^0 says: Request was aborted\.$/, CANCELLED],
   // GitHub, which asks for a minute where it gives no hint
-  [/^(403|429) says: .*secondary rate limit/, { ...RATE_LIMITED, retryAfter: 60_000 }],
+  [
+    /^(403|429) says: You have (exceeded|triggered) a secondary rate limit/,
+    { kind: 'throttled', notApplied: true, retryAfter: 60_000 },
+  ],
   // Google
   [/^403 code: (user)?[rR]ateLimitExceeded$/, RATE_LIMITED],
   [/^400 code: API_KEY_INVALID$/, NO_ACCESS],
@@ -101,21 +105,53 @@ function bodyOf(error: unknown): string {
   return textIn(error, 'message').slice(0, LONGEST_BODY);
 }
 
-function describe(error: unknown, status: number, body: string): string[] {
-  const lines = [
-    ...['name', 'code', 'type'].map((key) => `code: ${textIn(error, key)}`),
-    `says: ${textIn(error, 'message').slice(0, LONGEST_BODY)}`,
+/** The codes that stand at a known place in a list, as DynamoDB's and Google's do. */
+function listedCodes(error: unknown, path: string, key: string): string[] {
+  const list = fieldAt(error, path);
+  return Array.isArray(list) ? list.map((item) => textIn(item, key)) : [];
+}
+
+/** What stands where only the service or its SDK writes. */
+function statedLines(error: unknown): string[] {
+  const codes = [
+    ...['name', 'code', 'type'].map((key) => textIn(error, key)),
+    ...listedCodes(error, 'CancellationReasons', 'Code'),
+    ...listedCodes(error, 'response.data.error.errors', 'reason'),
+  ];
+  const messages = [error, fieldAt(error, 'response.data')].map((part) => textIn(part, 'message'));
+  return [
+    ...codes.map((code) => `code: ${code}`),
+    ...messages.map((message) => `says: ${message.slice(0, LONGEST_BODY)}`),
     ...TELLTALES.filter((path) => fieldAt(error, path) !== undefined).map((path) => `has: ${path}`),
   ];
-  for (const [, key, value] of body.matchAll(/"(\w*code|type|reason|message)":\s*"([^"]*)/gi)) {
-    lines.push(`${key === 'message' ? 'says' : 'code'}: ${value}`);
-  }
-  return lines.map((line) => `${status} ${line}`);
+}
+
+/** What is found anywhere in a body, which may echo the user's own data. */
+function foundLines(body: string): string[] {
+  return Array.from(
+    body.matchAll(/"(\w*code|type|reason|message)":\s*"([^"]*)/gi),
+    ([, key, value]) => `${key === 'message' ? 'says' : 'code'}: ${value}`,
+  );
+}
+
+function quirkOf(error: unknown, status: number, body: string): Classification | undefined {
+  const lookUpLines = (lines: string[]): Classification | undefined =>
+    lookUp(QUIRKS, ...lines.map((line) => `${status} ${line}`));
+  const stated = statedLines(error);
+  const known = lookUpLines([...stated, ...foundLines(body)]);
+  if (!known?.notApplied || status === 429 || status === 401) return known;
+  // A gateway's 5xx may pass on a code that it met after its own work, and so may a stream.
+  const isAnswer = (status >= 400 && status < 500) || isFromSlack(error);
+  return isAnswer && lookUpLines(stated)?.notApplied ? known : withoutProof(known);
+}
+
+function isFromSlack(error: unknown): boolean {
+  return textIn(error, 'code').startsWith('slack_');
 }
 
 /** Google's `RetryInfo`, and Slack's `retryAfter`. Both are in seconds. */
 function hintOf(error: unknown, body: string): number | undefined {
-  const fromSlack = textIn(error, 'code').startsWith('slack_') && field(error, 'retryAfter');
+  const fromSlack = isFromSlack(error) && field(error, 'retryAfter');
   const seconds = Number(fromSlack || /"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]);
   return seconds >= 0 ? Math.round(seconds * 1000) : undefined;
 }
@@ -126,7 +162,7 @@ export function serviceQuirks(
 ): Classification | undefined {
   const status = reply?.status ?? 0;
   const body = bodyOf(error);
-  const known = lookUp(QUIRKS, ...describe(error, status, body));
+  const known = quirkOf(error, status, body);
   const retryAfter = hintOf(error, body);
   if (retryAfter === undefined) return known;
   return { ...(known ?? (status === 429 ? RATE_LIMITED : TRANSIENT)), retryAfter };

@@ -1,4 +1,4 @@
-import type { Classification } from '../errors/classifier';
+import type { Classification, Classifier } from '../errors/classifier';
 import { field } from '../errors/links';
 
 // What a row of a classifier's table can say.
@@ -41,4 +41,9 @@ export function withoutProof(classification: Classification): Classification {
   const copy = { ...classification };
   delete copy.notApplied;
   return copy;
+}
+
+/** Marks a classifier that knows every failure of its service, as one for a database's driver can. */
+export function knowingEveryFailure(classifier: Classifier): Classifier {
+  return Object.assign(classifier, { traits: { knowsEveryFailure: true } });
 }

@@ -37,6 +37,8 @@ export interface Verdict {
   readonly failure: Failure;
   /** Whether the caller had aborted. */
   readonly aborted: boolean;
+  /** Whether the function threw it for reasons of its own, as to roll a transaction back. */
+  readonly isCallersOwn: boolean;
   readonly stoppedByHandler: boolean;
   /** Gives `true` if markers, rules and filters would retry it. This may run the user's callbacks. */
   readonly ruling: () => MaybeAsync<unknown>;

@@ -1,18 +1,22 @@
 import type { Failure } from '../errors/failure';
 import { andThen, isPending, type MaybeAsync } from '../maybe-async';
+import type { StoppedBy } from '../observe/events';
 import type { Admission, Permit } from './admission';
 import { AttemptContext } from './attempt-context';
-import { type Call, labelled, type Run } from './call';
+import { type Call, inspect, labelled, type Run } from './call';
 import { closeUnread } from './close-unread';
 import type { Cutoff } from './cutoff';
 import type { Execution, Held } from './execution';
+import { nextSerial } from './inner-warnings';
 import { failureOf, type GiveUp, type Outcome, type Stop } from './outcome';
+import { responsesOf } from './policy';
 import { Review } from './review';
 import type { Next, Runnable } from './runner';
 import type { Scope } from './scope';
 
 function release<T>(call: Call<T>, run: Run<T>, taken: boolean): void {
-  if (call.release) call.release(run, taken);
+  const care = call.release ? call : responsesOf(call.policy);
+  if (care) care.release?.(run, taken);
   else if (taken) run.scope?.closeAfter(run.value);
   else closeUnread(run.value);
 }
@@ -25,6 +29,7 @@ export class Attempt<T> implements Held<T>, Runnable<Attempt<T>> {
   outcome: Outcome<T> | undefined = undefined;
   value: T | undefined = undefined;
   thrown: unknown = undefined;
+  serial = Infinity;
   /** Only an attempt that has failed has one. */
   review: Review<T> | undefined = undefined;
   private permit: Permit | undefined = undefined;
@@ -85,7 +90,7 @@ export class Attempt<T> implements Held<T>, Runnable<Attempt<T>> {
   receive<R>(
     value: T,
     next: Next<Attempt<T>, R>,
-    outcome = this.call.inspect?.(value),
+    outcome = inspect(this.call, this.execution.policy, value),
   ): MaybeAsync<R> {
     const { poll } = this.execution.policy;
     this.value = value;
@@ -114,8 +119,8 @@ export class Attempt<T> implements Held<T>, Runnable<Attempt<T>> {
   }
 
   abandon(outcome: Failure | GiveUp): void {
-    const { call, number, work } = this;
-    const late = { number, outcome, value: undefined, thrown: undefined, scope: undefined };
+    const { call, number, serial, work } = this;
+    const late = { number, serial, outcome, value: undefined, thrown: undefined, scope: undefined };
     this.value = undefined;
     this.cutoff?.abort(outcome.error);
     void work?.then(
@@ -129,6 +134,10 @@ export class Attempt<T> implements Held<T>, Runnable<Attempt<T>> {
     return andThen(this.review?.ruling(), (ruling) =>
       typeof ruling === 'object' ? ruling : undefined,
     );
+  }
+
+  veto(): StoppedBy | undefined {
+    return this.review?.veto();
   }
 
   dismiss(): void {
@@ -155,6 +164,8 @@ export class Attempt<T> implements Held<T>, Runnable<Attempt<T>> {
       this.review = new Review(execution, call, this, outcome);
       execution.hold(this, outcome.error);
       call.onFailure?.(outcome, this);
+      responsesOf(execution.policy)?.onFailure(outcome, this);
+      execution.mayBeApplied ||= this.review.mayBeApplied || !!call.madeProgress;
       execution.policy.channel?.publish(outcome.error, labelled(call, { attempt: this.number }));
     }
     this.permit?.onEnd?.(outcome, abandoned);
@@ -177,7 +188,8 @@ export class Attempt<T> implements Held<T>, Runnable<Attempt<T>> {
     const obstacle = execution.interruption() ?? (permit ? undefined : (admission as GiveUp));
     if (obstacle) return void this.end(obstacle);
 
-    execution.begin(number, !!permit);
+    this.serial = nextSerial();
+    execution.begin(number, this.serial, !!permit);
     this.cutoff = policy.Cutoff && new policy.Cutoff(signal, policy.timeout, execution.timeLeft());
     permit?.onStart?.();
     if (hedged) execution.announce('onHedge', { attempt: number }, this.call);

@@ -1,25 +1,16 @@
+import type { Classifier } from '../errors/classifier';
 import type { Failure } from '../errors/failure';
 import type { MaybeAsync } from '../maybe-async';
 import type { CallLabels, StoppedBy } from '../observe/events';
 import type { AttemptContext } from './attempt-context';
 import type { Cost } from './call-options';
-import type { GiveUp, Outcome } from './outcome';
-import type { Policy } from './policy';
-import type { Scope } from './scope';
+import type { GiveUp } from './outcome';
+import { type Policy, responsesOf } from './policy';
+import type { Run } from './run';
+
+export type { Run };
 
 export type Operation<T> = (context: AttemptContext) => MaybeAsync<T>;
-
-/** What one run gave, as its call is shown it. */
-export interface Run<T> {
-  /** Of its attempt, from 1. */
-  readonly number: number;
-  /** What it resolved with, whether or not that was accepted. */
-  readonly value: T | undefined;
-  readonly thrown: unknown;
-  readonly outcome: Outcome<T> | undefined;
-  /** Only a run that can be cut short has one. */
-  readonly scope: Scope | undefined;
-}
 
 /** What is run, and what only it knows. A function, a request, a stream's read and a job are calls. */
 export interface Call<T> {
@@ -29,12 +20,18 @@ export interface Call<T> {
   readonly key: string | undefined;
   readonly meta: unknown;
   readonly cost?: Cost | undefined;
+  /** Whether the latest attempt did part of the work. */
+  readonly madeProgress?: boolean;
+  /** Whether its vetoes are its own affair, so that an executor around it may start it afresh. */
+  readonly mayRestart?: boolean;
   /** Called with no `this`, so that the user's own function can stand here and cost no stack frame. */
   readonly send: Operation<T>;
 
   /** The outcome that a value stands for, if it is no success although `send` resolved with it. */
-  inspect?(value: T): Failure | GiveUp | undefined;
+  inspect?(value: T, classifiers: readonly Classifier[]): Failure | GiveUp | undefined;
   onFailure?(failure: Failure, run: Run<T>): void;
+  /** Whether the failure proves that the run had no effect. By default, its classifier says. */
+  provesNotApplied?(failure: Failure, run: Run<T>): boolean;
   /** Says why running again is not safe, if it is not. Nothing overrules it. */
   veto?(failure: Failure, run: Run<T>): StoppedBy | undefined;
   /** The call's own test of what is worth retrying, which filters and handlers can only narrow. */
@@ -51,6 +48,12 @@ export interface Call<T> {
   giveUp?(end: GiveUp, attempts: number, lastFailed: Run<T> | undefined): MaybeAsync<T>;
   /** Gives an event a `key` and a `meta` that are worked out only if they are read. */
   labelLazily?(event: object): void;
+}
+
+/** The outcome that a value stands for, if it is no success. */
+export function inspect<T>(call: Call<T>, policy: Policy, value: T): Failure | GiveUp | undefined {
+  const { classifiers } = policy;
+  return call.inspect?.(value, classifiers) ?? responsesOf(policy)?.inspect(value, classifiers);
 }
 
 /** Adds to an event what tells this call's from another's. */

@@ -1,6 +1,6 @@
 import { TimeoutError } from '../errors/timeout-error';
 import { isThenable, type MaybeAsync } from '../maybe-async';
-import { type CallLabels, notify, type Observer } from '../observe/events';
+import { type CallLabels, notify, type Observer, type StoppedBy } from '../observe/events';
 import { reasonOf } from './abort-watch';
 import type { Applicant, Permit } from './admission';
 import { Alarm } from './alarm';
@@ -18,6 +18,7 @@ export interface Held<T> extends Run<T> {
   /** Tells its gates what the decision was. Releasing it does that too. */
   conclude(): void;
   release(taken: boolean): void;
+  veto(): StoppedBy | undefined;
 }
 
 /** How far an execution had got before this object was made. */
@@ -42,6 +43,10 @@ export class Execution<T> implements Applicant {
   held: Held<T> | undefined = undefined;
   private knownState: RetryState | undefined;
   gated: boolean;
+  /** That of its latest attempt. */
+  serial = 0;
+  /** Whether any attempt so far may have had an effect. */
+  mayBeApplied = false;
   /** What the gates have set aside for the coming retry. */
   private reserved: Permit | undefined = undefined;
 
@@ -106,7 +111,8 @@ export class Execution<T> implements Applicant {
   }
 
   /** An attempt is about to run. */
-  begin(number: number, gated: boolean): void {
+  begin(number: number, serial: number, gated: boolean): void {
+    this.serial = serial;
     this.releaseHeld();
     this.attempts = number;
     this.gated ||= gated;

@@ -1,9 +1,9 @@
 import { Failure } from '../errors/failure';
-import type { MaybeAsync } from '../maybe-async';
+import { andThen, type MaybeAsync } from '../maybe-async';
 import type { Call, Operation, Run } from './call';
 import type { CallOptions, Cost } from './call-options';
 import { faultStop, type GiveUp } from './outcome';
-import type { Policy } from './policy';
+import { type Policy, responsesOf } from './policy';
 
 /** A call of the user's own function, which a catch may give a result after all. */
 export class FunctionCall<T> implements Call<T> {
@@ -40,8 +40,21 @@ export class FunctionCall<T> implements Call<T> {
         throw faultStop(fault, error).error;
       }
       const context = { attempts, error, stopReason, stoppedBy, signal: this.signal };
-      if (found) return handle(found[0], context) as MaybeAsync<T>;
+      if (found) return this.replace(lastFailed, handle(found[0], context) as MaybeAsync<T>);
     }
-    throw error;
+    return this.uncaught(end, attempts, lastFailed);
+  }
+
+  /** The caller gets a failing response as it would with no retries. */
+  protected uncaught(end: GiveUp, attempts: number, lastFailed: Run<T> | undefined): T {
+    const responses = responsesOf(this.policy);
+    if (!responses) throw end.error;
+    return responses.giveUp(end, attempts, lastFailed) as T;
+  }
+
+  private replace(lastFailed: Run<T> | undefined, fallback: MaybeAsync<T>): MaybeAsync<T> {
+    const responses = responsesOf(this.policy);
+    if (!responses || !lastFailed) return fallback;
+    return andThen(fallback, (result) => (responses.replace(lastFailed, result), result));
   }
 }

@@ -2,8 +2,9 @@ import type { Floors } from '../errors/failure';
 import { isPending, isThenable, type MaybeAsync } from '../maybe-async';
 import { Attempt } from './attempt';
 import { AttemptContext } from './attempt-context';
-import type { Call } from './call';
+import { type Call, inspect } from './call';
 import { Execution } from './execution';
+import { nextSerial, type Warning, warnOuterCalls } from './inner-warnings';
 import type { GiveUp, Step } from './outcome';
 import { isPlain } from './policy';
 import { stepAfter, takeStep } from './step';
@@ -32,11 +33,22 @@ export function grantRetry<T>(execution: Execution<T>, delay: number): void {
   if (policy.maxDuration === Infinity && !policy.shutdown) execution.releaseHeld();
 }
 
+/** What an executor around this execution must know before it runs it again. */
+function warningFrom<T>(execution: Execution<T>, end: GiveUp): Warning | undefined {
+  const { held, call, policy, mayBeApplied } = execution;
+  const veto = call.mayRestart ? undefined : (held?.veto() ?? end.stoppedBy);
+  if (veto === 'unsafe-write' || veto === 'spent-body') return veto;
+  if (!mayBeApplied) return undefined;
+  return policy.atMostOnce ? 'unsafe-write' : 'maybe-applied';
+}
+
 /** Ends an execution that has failed. It gives the run whose error the caller gets, if any. */
 export function announceGiveUp<T>(execution: Execution<T>, end: GiveUp): Execution<T>['held'] {
   const { attempts, held } = execution;
   const { reason: stopReason, stoppedBy, error } = end;
   const taken = error === execution.lastError;
+  const warning = warningFrom(execution, end);
+  if (warning) warnOuterCalls(warning, execution.serial, error);
   execution.endReservation(end);
   execution.releaseHeld(taken);
   execution.announce('onGiveUp', { attempts, error, stopReason, stoppedBy }, held?.call);
@@ -57,30 +69,33 @@ export function carryOn<T>(attempt: Attempt<T>, floors?: Floors): MaybeAsync<T> 
 }
 
 /** Stands for a first attempt that ran before there was an execution. */
-export function firstAttemptOf<T>(call: Call<T>, beganAt?: number): Attempt<T> {
-  return new Attempt(new Execution(call, { attempts: 1, beganAt }), call, 1);
+export function firstAttemptOf<T>(call: Call<T>, serial: number, beganAt?: number): Attempt<T> {
+  const attempt = new Attempt(new Execution(call, { attempts: 1, beganAt }), call, 1);
+  attempt.serial = attempt.execution.serial = serial;
+  return attempt;
 }
 
 /** Runs a call. Where nothing watches or limits it, the execution is made only if it fails. */
-export function run<T>(call: Call<T>, plain = isPlain(call.policy)): Promise<T> {
+export function run<T>(call: Call<T>, policy = call.policy): Promise<T> {
   const { signal, send } = call;
-  if (!plain || signal?.aborted) {
+  if (!isPlain(policy) || signal?.aborted) {
     const execution = new Execution(call);
     return Promise.resolve(execution.policy.runner.run(new Attempt(execution), carryOn));
   }
 
+  const serial = nextSerial();
   const retry = (thrown: unknown): MaybeAsync<T> =>
-    carryOn(firstAttemptOf(call).receiveThrown(thrown));
-  const inspect =
-    call.inspect &&
+    carryOn(firstAttemptOf(call, serial).receiveThrown(thrown));
+  const receive =
+    (call.inspect ?? policy.responses) &&
     ((value: T): MaybeAsync<T> => {
-      const outcome = call.inspect?.(value);
-      return outcome ? firstAttemptOf(call).receive(value, carryOn, outcome) : value;
+      const outcome = inspect(call, policy, value);
+      return outcome ? firstAttemptOf(call, serial).receive(value, carryOn, outcome) : value;
     });
   try {
     const result = send(new AttemptContext(1, undefined, false, signal));
     const settled = Promise.resolve(result);
-    return inspect || isThenable(result) ? settled.then(inspect, retry) : settled;
+    return receive || isThenable(result) ? settled.then(receive, retry) : settled;
   } catch (thrown) {
     return Promise.resolve(retry(thrown));
   }

@@ -11,6 +11,7 @@ import type { Gates } from './admission';
 import type { Cutoff } from './cutoff';
 import type { HandlerFinder } from './handlers';
 import type { Poll } from './polling';
+import type { Responses } from './run';
 import { RUN_ONCE, type Runner } from './runner';
 
 /** What a catch handler is told beside the matched error. */
@@ -61,6 +62,10 @@ export interface Policy extends Schedule {
 
   readonly atMostOnce: boolean;
   readonly classifiers: readonly Classifier[];
+  /** Set by `httpErrors`, so that other bundles leave the code out. Read it with `responsesOf`. */
+  readonly responses: Responses | undefined;
+  /** Whether a classifier knows every failure of its service, so that any other error is the function's own. */
+  readonly knowsEveryFailure: boolean;
   readonly handlers: readonly HandlerFinder[];
   readonly rules: readonly CompiledRule[] | undefined;
   readonly eachError: boolean;
@@ -94,6 +99,8 @@ export const DEFAULT_POLICY: Policy = {
   shutdown: undefined,
   atMostOnce: false,
   classifiers: [],
+  responses: undefined,
+  knowsEveryFailure: false,
   handlers: [],
   rules: undefined,
   eachError: false,
@@ -109,6 +116,16 @@ export const DEFAULT_POLICY: Policy = {
   priority: 0,
   runner: RUN_ONCE,
 };
+
+/** A classifier that brings more than its answers to an executor. */
+export type ClassifierWithTraits = Classifier & {
+  readonly traits?: Partial<Pick<Policy, 'responses' | 'knowsEveryFailure'>>;
+};
+
+/** What looks after the responses that attempts return. A result comparator decides in its place. */
+export function responsesOf({ responses, poll }: Policy): Responses | undefined {
+  return poll ? undefined : responses;
+}
 
 /** Whether anything needs to know when the execution began. */
 export function isTimed({ maxDuration, deadline, observers }: Policy): boolean {

@@ -5,13 +5,18 @@ import type { Verdict } from './admission';
 import type { Call, Run } from './call';
 import type { Execution } from './execution';
 import type { Handler } from './handlers';
+import { innerWarning, type Warning } from './inner-warnings';
 import { Judgement, type Ruling } from './judgement';
 import { stop, type Stop } from './outcome';
+import { responsesOf } from './policy';
 
 /** Puts one failed run to the decision, within its execution's limits. */
 export class Review<T> {
   readonly judgement: Judgement;
   private stoppedByHandler = false;
+  private readonly innerWarning: Warning | undefined;
+  /** Whether the run may have had an effect that the user has not said is safe to repeat. */
+  readonly mayBeApplied: boolean;
 
   constructor(
     private readonly execution: Execution<T>,
@@ -20,6 +25,9 @@ export class Review<T> {
     readonly failure: Failure,
   ) {
     this.judgement = new Judgement(execution.policy, failure, call, run.number);
+    this.innerWarning = innerWarning(failure, run.serial);
+    const isProof = call.provesNotApplied?.(failure, run) ?? failure.classification.notApplied;
+    this.mayBeApplied = !failure.marked && (!isProof || !!this.innerWarning);
   }
 
   /** Why nothing may follow the failure, however retryable it is. */
@@ -29,11 +37,18 @@ export class Review<T> {
     if (aborted || failure.source === 'deadline') {
       return aborted ?? stop('out-of-time', failure.error);
     }
-    const mayBeApplied = !failure.classification.notApplied && !failure.marked;
-    const veto =
-      this.call.veto?.(failure, this.run) ??
-      (execution.policy.atMostOnce && mayBeApplied ? 'unsafe-write' : undefined);
+    const veto = this.veto();
     return veto && this.ruledOutBy(veto);
+  }
+
+  /** Why running again is not safe, if it is not. */
+  veto(): StoppedBy | undefined {
+    const { execution, failure, run, innerWarning } = this;
+    const { policy } = execution;
+    const own = this.call.veto?.(failure, run) ?? responsesOf(policy)?.veto(run);
+    if (own || !this.mayBeApplied) return own;
+    if (innerWarning && innerWarning !== 'maybe-applied') return innerWarning;
+    return policy.atMostOnce ? 'unsafe-write' : undefined;
   }
 
   /** Gives `true`, or the failure's handler, if it may be retried, and else a `Stop`. */
@@ -64,6 +79,16 @@ export class Review<T> {
   verdict(): Verdict {
     const { failure, stoppedByHandler } = this;
     const aborted = !!this.execution.signal?.aborted;
-    return { failure, aborted, stoppedByHandler, ruling: () => this.judgement.ruling([]) };
+    const { knowsEveryFailure, responses } = this.execution.policy;
+    // Under `httpErrors`, an error that a function has made by hand may stand for a status.
+    const isCallersOwn =
+      knowsEveryFailure && !responses && failure.kind === 'unknown' && !failure.marked;
+    return {
+      failure,
+      aborted,
+      isCallersOwn,
+      stoppedByHandler,
+      ruling: () => this.judgement.ruling([]),
+    };
   }
 }

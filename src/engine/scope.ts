@@ -3,10 +3,13 @@ import { reasonOf, unwatchAbort, watchAbort } from './abort-watch';
 import { followWeakly } from './weak-follow';
 
 /** A caller may keep one part of a result, such as its body, and drop the rest. */
-function partsOf(result: object): unknown[] {
+export function partsOf(result: unknown): unknown[] {
+  if (Object(result) !== result) return [];
   // A list may be huge, while a tuple is short.
-  const keys = 'length' in result ? [0, 1, 2, 3] : ['body', ...Object.keys(result)];
-  return keys.map((key) => field(result, key));
+  const keys = quietly(() =>
+    'length' in (result as object) ? [0, 1, 2, 3] : ['body', ...Object.keys(result as object)],
+  );
+  return keys?.map((key) => field(result, key)) ?? [];
 }
 
 /**
@@ -53,7 +56,6 @@ export class Scope {
     const { parent, controller } = this;
     this.close();
     if (!parent || !controller || Object(result) !== result) return;
-    const parts = quietly(() => partsOf(result as object)) ?? [];
-    this.unlink = followWeakly(parent, controller, [result, ...parts]);
+    this.unlink = followWeakly(parent, controller, [result, ...partsOf(result)]);
   }
 }

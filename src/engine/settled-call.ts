@@ -42,6 +42,11 @@ export class SettledCall<T> extends FunctionCall<T> {
     return super.giveUp(end, attempts, lastFailed);
   }
 
+  /** A failing response is reported as its error, which holds it. */
+  protected override uncaught({ error }: GiveUp): never {
+    throw error;
+  }
+
   /** `next` is never called at once. */
   settle<R>(next: (settled: Settled<T>) => R): Promise<R> {
     const { errors } = this;

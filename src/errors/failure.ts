@@ -16,11 +16,10 @@ export interface Floors {
 
 const UNKNOWN: Partial<Classification> = {};
 
-/** The wait that the breaker or throttle of an inner executor has asked for. */
-function guardsHint(error: unknown): number {
+/** Whether the breaker or the throttle of an inner executor made it. */
+function isGuardsError(error: unknown): boolean {
   const name = nameOf(error);
-  const isRefusal = name === 'CircuitOpenError' || name === 'ThrottledError';
-  return (isRefusal && Number(field(error, 'retryAfter'))) || 0;
+  return name === 'CircuitOpenError' || name === 'ThrottledError';
 }
 
 /** One thrown value, unwrapped and classified once for all who must judge it. It never changes. */
@@ -32,6 +31,8 @@ export class Failure implements Floors {
   readonly classification: Partial<Classification>;
   /** What a marker said: `true` for retryable, `false` for permanent. */
   readonly marked: boolean | undefined;
+  /** Whether a guard of an inner executor turned the call away, which says nothing of the service. */
+  readonly isGuardsRefusal: boolean;
   readonly hint: number;
   readonly markedDelay: number = 0;
   private knownLinks: unknown[] | undefined = undefined;
@@ -56,8 +57,9 @@ export class Failure implements Floors {
     this.classification = classify(classifiers, error) ?? UNKNOWN;
     const { kind = kindOf(error), retryAfter = 0 } = this.classification;
     this.kind = kind;
-    const asked = causeOf(error) ? causesOf(error).find(guardsHint) : error;
-    this.hint = Math.max(retryAfter, guardsHint(asked));
+    const refusal = (causeOf(error) ? causesOf(error) : [error]).find(isGuardsError);
+    this.isGuardsRefusal = refusal !== undefined;
+    this.hint = Math.max(retryAfter, Number(field(refusal, 'retryAfter')) || 0);
   }
 
   /** The error and all that it wraps. */

@@ -22,12 +22,27 @@ export function quietly<T>(action: () => T): T | undefined {
 }
 
 // These are read for each link of each failure, where `field`'s varying key is far slower.
-type Fields = Partial<Record<'name' | 'code' | 'type' | 'cause' | 'errors', unknown>> | undefined;
+type Fields = Partial<Record<'name' | 'code' | 'type' | 'errors', unknown>> | undefined;
 export const nameOf = (error: unknown): unknown => quietly(() => (error as Fields)?.name);
 export const codeOf = (error: unknown): unknown => quietly(() => (error as Fields)?.code);
 export const typeOf = (error: unknown): unknown => quietly(() => (error as Fields)?.type);
-export const causeOf = (error: unknown): unknown => quietly(() => (error as Fields)?.cause);
 const errorsOf = (error: unknown): unknown => quietly(() => (error as Fields)?.errors);
+
+/** Where Effect 3's `runPromise` keeps what failed. */
+const FIBER_CAUSE = /* @__PURE__ */ Symbol.for('effect/Runtime/FiberFailure/Cause');
+
+interface Wrapper {
+  readonly cause?: unknown;
+  readonly [FIBER_CAUSE]?: { readonly error?: unknown; readonly defect?: unknown };
+}
+
+export function causeOf(error: unknown): unknown {
+  return quietly(() => {
+    const wrapper = error as Wrapper | undefined;
+    const fiber = wrapper?.[FIBER_CAUSE];
+    return fiber ? (fiber.error ?? fiber.defect) : wrapper?.cause;
+  });
+}
 
 /** A `cause` getter can make up a new error each time, which no test for a cycle would notice. */
 const MOST_LINKS = 100_000;

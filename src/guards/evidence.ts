@@ -31,6 +31,7 @@ export function evidenceOf(verdict: Verdict): MaybeAsync<Evidence> {
   const { failure, aborted, stoppedByHandler, diagnosis } = verdict;
   const { kind, marked, source, classification } = failure;
   if (aborted || (marked === undefined && !isOrdinary(kind))) return 'nothing';
+  if (verdict.isCallersOwn || failure.isGuardsRefusal) return 'nothing';
   if (source === 'poll' || stoppedByHandler || kind === 'conflict') return 'answer';
   if (diagnosis) return diagnosis === 'limit' ? 'nothing' : 'outage';
   if (classification.serviceFailing) return 'failure';

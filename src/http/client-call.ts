@@ -1,3 +1,5 @@
+import { badInput } from '../check';
+import { plainHttpErrors } from '../classifiers/plain-http-errors';
 import { adviceIn } from '../classifiers/server-advice';
 import type { Run } from '../engine/call';
 import { checkCost, checkKey, type Cost } from '../engine/call-options';
@@ -6,9 +8,10 @@ import { RUN_ONCE } from '../engine/runner';
 import type { Failure } from '../errors/failure';
 import { quietly } from '../errors/links';
 import type { Reply } from '../errors/reply';
+import { isThenable } from '../maybe-async';
 import type { StoppedBy } from '../observe/events';
 import { HttpCall } from './http-call';
-import { hasIdempotencyKey, type SentRequest, vetoResend } from './write-safety';
+import { hasIdempotencyKey, type SentRequest } from './write-safety';
 
 /** The `meta` of a request that the fetch or axios client sends. */
 export interface RequestMeta {
@@ -20,6 +23,11 @@ export interface RequestMeta {
 /** A late copy of any other method, even an idempotent one, could undo a newer write. */
 const READ_METHODS = ['GET', 'HEAD', 'OPTIONS', 'QUERY'];
 
+/** A promise is truthy, so an async test would call every write safe. */
+function checkAnswer(answer: unknown): boolean {
+  return isThenable(answer) ? badInput('options.safeToRepeat', 'a boolean', 'a promise') : !!answer;
+}
+
 function parse(url: string): URL | undefined {
   return quietly(() => new URL(url, globalThis.location?.href));
 }
@@ -29,6 +37,7 @@ export abstract class ClientCall<T, R> extends HttpCall<T> {
   /** Those of the request as it stands, once somebody has read them. */
   private knownKey: string | undefined = undefined;
   private knownCost: Cost | undefined = undefined;
+  private knownSafe: boolean | undefined = undefined;
 
   /** The next attempt, which `beforeRetry` may change. */
   protected abstract get request(): R;
@@ -61,7 +70,8 @@ export abstract class ClientCall<T, R> extends HttpCall<T> {
     const { policy, methods } = this.settings;
     if (policy.runner === RUN_ONCE) return policy;
     const { method, oneShot } = this.sent;
-    const isRead = READ_METHODS.includes(method) && methods.includes(method);
+    const isRead =
+      (READ_METHODS.includes(method) && methods.includes(method)) || this.isSafeToRepeat();
     return isRead && !oneShot ? policy : { ...policy, runner: RUN_ONCE };
   }
 
@@ -72,8 +82,32 @@ export abstract class ClientCall<T, R> extends HttpCall<T> {
     });
   }
 
+  /** After a redirect, a refusal is the second request's: the first may have been applied. */
+  provesNotApplied(failure: Failure, run: Run<T>): boolean {
+    // An executor's classifier may have answered first, which cannot know that there was none.
+    const { notApplied = plainHttpErrors(failure.error)?.notApplied } = failure.classification;
+    return !!notApplied && this.wasDirect(failure, run);
+  }
+
   veto(failure: Failure, run: Run<T>): StoppedBy | undefined {
-    return vetoResend(this.sent, this.wasDirect(failure, run), failure, this.settings.methods);
+    const { sent } = this;
+    if (sent.oneShot) return 'spent-body';
+    const isSafe =
+      this.settings.methods.includes(sent.method) ||
+      hasIdempotencyKey(sent) ||
+      this.provesNotApplied(failure, run) ||
+      this.isSafeToRepeat();
+    return isSafe ? undefined : 'unsafe-write';
+  }
+
+  /** What the user's own test says. It is asked once for each request, unless that is changed. */
+  private isSafeToRepeat(): boolean {
+    const { safeToRepeat } = this.settings;
+    if (safeToRepeat && this.knownSafe === undefined) {
+      this.knownSafe = false; // This stands if it throws.
+      this.knownSafe = checkAnswer(safeToRepeat(this.request));
+    }
+    return !!this.knownSafe;
   }
 
   /** A 409 to our own re-send of a keyed write means that the first is still being applied. */
@@ -90,6 +124,6 @@ export abstract class ClientCall<T, R> extends HttpCall<T> {
 
   protected async callBeforeRetry(request: R, error: unknown): Promise<void> {
     await this.settings.beforeRetry?.(request, this.present(error));
-    this.knownKey = this.knownCost = undefined;
+    this.knownKey = this.knownCost = this.knownSafe = undefined;
   }
 }

@@ -1,11 +1,12 @@
 import type { AttemptContext } from '../engine/attempt-context';
 import type { Run } from '../engine/call';
 import type { Failure } from '../errors/failure';
+import { isOneShot } from '../responses/one-shot';
 import { ClientCall } from './client-call';
 import { snapshotInit } from './fetch-snapshot';
 import type { HttpSettings } from './options';
 import { isMemoised, isRequest, RequestInput } from './request-input';
-import { isDirect, isOneShot, type SentRequest } from './write-safety';
+import { isDirect, type SentRequest } from './write-safety';
 
 /** The next attempt of a request, as `beforeRetry` may change it. */
 export interface FetchRequest {

@@ -3,7 +3,7 @@ import { plainHttpErrors } from '../classifiers/plain-http-errors';
 import { run } from '../engine/loop';
 import { type Fetch, FetchCall, type FetchRequest } from './fetch-call';
 import { type ClientRetryOptions, clientSettings, defaultSettings } from './options';
-import type { HttpError } from './response';
+import type { HttpError } from '../responses/response';
 
 /** The options of `createRetryableFetch`. */
 export type FetchRetryOptions = ClientRetryOptions<HttpError, FetchRequest> & {

@@ -2,6 +2,6 @@ export { createRetryableFetch, type FetchRetryOptions } from './fetch';
 export type { RequestMeta } from './client-call';
 export type { FetchRequest } from './fetch-call';
 export type { ClientRetryOptions, HttpRetryOptions } from './options';
-export type { HttpError } from './response';
+export type { HttpError } from '../responses/response';
 export { parseRetryAfter } from '../classifiers/retry-after';
 export { withRetry, type WithRetryOptions } from './with-retry';

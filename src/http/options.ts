@@ -15,7 +15,7 @@ import { DEFAULT_POLICY, type Policy, policyOf } from '../engine/policy';
 import type { Classifier } from '../errors/classifier';
 import type { Thrown } from '../errors/matcher';
 import type { Executor } from '../executor';
-import { trackClones } from './response';
+import { trackClones } from '../responses/response';
 
 /** How often and how soon to retry: by these three options, or by an executor, but not by both. */
 type ScheduleOptions =
@@ -62,6 +62,13 @@ export type ClientRetryOptions<E, R> = HttpRetryOptions<E> & RequestOptions<E, R
 interface RequestOptions<E, R> {
   /** The methods that are always safe to re-send. Default: all the idempotent ones. */
   readonly methods?: readonly string[] | undefined;
+  /**
+   * Makes a request as safe as a GET, so that it is re-sent and hedged: a GraphQL query, or a search
+   * by POST. It must be synchronous.
+   *
+   * @example ({ url }) => url.endsWith('/_search')
+   */
+  readonly safeToRepeat?: ((request: R) => unknown) | undefined;
   /** Awaited after the delay. It may change the next attempt's `headers` or `url`. */
   readonly beforeRetry?: ((request: R, error: E) => unknown) | undefined;
   /** Names the service that a request goes to, for `perKey` and listeners. Default: its origin. */
@@ -79,7 +86,7 @@ type AnyOptions = ClientRetryOptions<Thrown, Thrown>;
 /** Checked options, with the defaults filled in. */
 export interface HttpSettings extends Pick<
   AnyOptions,
-  'shouldRetry' | 'onRetry' | 'beforeRetry' | 'key' | 'cost'
+  'shouldRetry' | 'onRetry' | 'safeToRepeat' | 'beforeRetry' | 'key' | 'cost'
 > {
   readonly policy: Policy;
   /** The interface's own, which comes after those of an executor. */
@@ -102,7 +109,7 @@ export const HTTP_KEYS = [
   'maxRetryAfter',
 ];
 
-export const CLIENT_KEYS = [...HTTP_KEYS, 'methods', 'beforeRetry', 'key', 'cost'];
+export const CLIENT_KEYS = [...HTTP_KEYS, 'methods', 'safeToRepeat', 'beforeRetry', 'key', 'cost'];
 
 export function defaultSettings(classifier: Classifier): HttpSettings {
   return {
@@ -114,6 +121,7 @@ export function defaultSettings(classifier: Classifier): HttpSettings {
     methods: ['GET', 'HEAD', 'OPTIONS', 'TRACE', 'PUT', 'DELETE', 'QUERY'],
     shouldRetry: undefined,
     onRetry: undefined,
+    safeToRepeat: undefined,
     beforeRetry: undefined,
     key: undefined,
     cost: undefined,
@@ -136,12 +144,19 @@ function checkMethods(setting: string, methods: readonly string[]): string[] {
   );
 }
 
-function checkExecutor(setting: string, executor: Executor, classifier: Classifier): Policy {
+const countOf = (policy: Policy): number | undefined => policy.retriesOverride ?? policy.retries;
+
+function checkExecutor(setting: string, executor: Executor, base: HttpSettings): Policy {
   const policy = policyOf(setting, executor);
   const { classifiers, poll } = policy;
   return {
     ...policy,
-    classifiers: [...classifiers, classifier],
+    // Beside rules, no count means that an error which matches none is not retried.
+    retries: policy.retries ?? (policy.rules ? undefined : countOf(base.policy)),
+    classifiers: [...classifiers, base.classifier],
+    // An HTTP call looks after its own responses.
+    responses: undefined,
+    knowsEveryFailure: false,
     // A result comparator may clone the response.
     poll: poll && ((response) => (trackClones(response), poll(response))),
   };
@@ -161,10 +176,9 @@ export function settingsFrom(
   const clash = options.executor && SCHEDULE_KEYS.find((key) => options[key] !== undefined);
   if (clash) badInput(`${place}.${clash}`, 'nothing beside executor', options[clash]);
 
-  const { classifier } = base;
   const { executor } = options;
   const given =
-    executor === undefined ? base.policy : checkExecutor(`${place}.executor`, executor, classifier);
+    executor === undefined ? base.policy : checkExecutor(`${place}.executor`, executor, base);
   const policy = { ...given };
   policy.retriesOverride = retries ?? given.retriesOverride;
   policy.maxHint =
@@ -199,6 +213,8 @@ export function clientSettings(
   return {
     ...settingsFrom(place, options, base),
     methods: read(place, 'methods', options.methods, checkMethods) ?? base.methods,
+    safeToRepeat:
+      read(place, 'safeToRepeat', options.safeToRepeat, checkFunction) ?? base.safeToRepeat,
     beforeRetry: read(place, 'beforeRetry', options.beforeRetry, checkFunction) ?? base.beforeRetry,
     key: read(place, 'key', options.key, checkFunction) ?? base.key,
     cost: read(place, 'cost', options.cost, checkFunction) ?? base.cost,

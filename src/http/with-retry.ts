@@ -6,9 +6,10 @@ import { CALL_KEYS, type CallOptions, checkCallOptions, type Cost } from '../eng
 import { closeStream } from '../engine/close-unread';
 import { run } from '../engine/loop';
 import type { Failure } from '../errors/failure';
-import { field, linksOf } from '../errors/links';
 import type { MaybeAsync } from '../maybe-async';
 import type { StoppedBy } from '../observe/events';
+import { oneShotBodiesIn } from '../responses/one-shot';
+import { statusOfResponse } from '../responses/response-status';
 import { HttpCall } from './http-call';
 import {
   defaultSettings,
@@ -17,8 +18,7 @@ import {
   type HttpSettings,
   settingsFrom,
 } from './options';
-import type { AnyResponse, HttpError } from './response';
-import { isOneShot } from './write-safety';
+import type { AnyResponse, HttpError } from '../responses/response';
 
 /** The options of `withRetry`. */
 export type WithRetryOptions<E = HttpError> = HttpRetryOptions<E> & CallOptions;
@@ -26,26 +26,6 @@ export type WithRetryOptions<E = HttpError> = HttpRetryOptions<E> & CallOptions;
 const KEYS = /* @__PURE__ */ HTTP_KEYS.concat(CALL_KEYS);
 
 const DEFAULT_SETTINGS = /* @__PURE__ */ defaultSettings(httpErrors);
-
-/** Where clients show the body that they sent, on an error or a response. fetch does not. */
-const BODY_PATHS = [
-  ['config', 'data'], // axios, gaxios
-  ['config', 'body'], // gaxios
-  ['options', 'body'], // got, ky, ofetch
-  ['request', 'options', 'body'], // got's response
-  ['request', 'body'], // Octokit, Azure
-];
-
-function oneShotBodiesIn({ value, thrown }: Run<unknown>): unknown[] {
-  return [value, ...linksOf(thrown)].flatMap((link) =>
-    BODY_PATHS.flatMap((path) => {
-      const holder = path.slice(0, -1).reduce(field, link);
-      // A `Request` shows every body as a stream, whatever it was made from.
-      const body = field(holder, 'bodyUsed') === undefined && path.reduce(field, link);
-      return isOneShot(body) ? [body] : [];
-    }),
-  );
-}
 
 class WrappedCall<T> extends HttpCall<T> {
   readonly key: string | undefined;
@@ -67,13 +47,8 @@ class WrappedCall<T> extends HttpCall<T> {
     this.cost = cost;
   }
 
-  /** A parsed body may have a status and `headers` too, but not a client's other properties. */
   protected statusOf(value: T): number | undefined {
-    if (typeof value !== 'object' || !value) return undefined;
-    const { status, statusCode } = value as { status?: unknown; statusCode?: unknown };
-    if (typeof status === 'number' && ('bodyUsed' in value || isFromAxios(value))) return status;
-    // undici's, and Node's own, which got's is.
-    return typeof statusCode === 'number' && 'trailers' in value ? statusCode : undefined;
+    return statusOfResponse(value);
   }
 
   veto({ source }: Failure, run: Run<T>): StoppedBy | undefined {
@@ -94,12 +69,6 @@ class WrappedCall<T> extends HttpCall<T> {
     if (this.unheard) await new Promise((resolve) => setTimeout(resolve));
     return this.spent ? 'spent-body' : undefined;
   }
-}
-
-function isFromAxios(value: object): boolean {
-  return (
-    'config' in value && ('headers' in value || 'data' in value) && !!field(value.config, 'headers')
-  );
 }
 
 /**

@@ -3,6 +3,7 @@ import type { AttemptContext } from '../engine/attempt-context';
 import type { Call } from '../engine/call';
 import type { CallOptions, Cost } from '../engine/call-options';
 import { Execution } from '../engine/execution';
+import { nextSerial } from '../engine/inner-warnings';
 import { carryOn, firstAttemptOf } from '../engine/loop';
 import { hasTimeLimit, type Policy } from '../engine/policy';
 import { Scope } from '../engine/scope';
@@ -39,6 +40,7 @@ export class Cursor<T> implements Call<Read<T>> {
   readonly key: string | undefined;
   readonly meta: unknown;
   readonly cost: Cost | undefined;
+  readonly mayRestart = true;
   /** Follows the caller's signal, and also aborts when the reader leaves during a read. */
   private readonly scope: Scope;
   private connection: Connection<T> | undefined = undefined;
@@ -83,7 +85,7 @@ export class Cursor<T> implements Call<Read<T>> {
   async recover(thrown: unknown): Promise<IteratorResult<T>> {
     if (this.interrupted) return END;
     if (!this.unwatched) throw thrown;
-    const attempt = firstAttemptOf<Read<T>>(this);
+    const attempt = firstAttemptOf<Read<T>>(this, nextSerial());
     return this.throughQuietCuts(carryOn(attempt.receiveThrown(thrown)), attempt.execution);
   }
 
@@ -151,7 +153,7 @@ export class Cursor<T> implements Call<Read<T>> {
     try {
       let read = await reading;
       while (read instanceof QuietCut) {
-        const attempt = firstAttemptOf<Read<T>>(this, beganAt);
+        const attempt = firstAttemptOf<Read<T>>(this, nextSerial(), beganAt);
         read = await carryOn(attempt.receiveThrown(read.thrown));
       }
       return read;

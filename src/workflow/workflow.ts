@@ -1,6 +1,7 @@
 import { badInput, checkArray, checkName, checkOptions, checkWhole } from '../check';
 import { reasonOf } from '../engine/abort-watch';
 import { checkCallOptions, type SignalOption } from '../engine/call-options';
+import { nextSerial, warnOuterCalls } from '../engine/inner-warnings';
 import { toErrorOutput } from '../errors/error-output';
 import type { Thrown } from '../errors/matcher';
 import { Executor } from '../executor';
@@ -120,7 +121,10 @@ export class Workflow<State extends object = Record<string, Thrown>> {
       }
     } catch (error) {
       if (signal?.aborted && error === reasonOf(signal)) throw error;
-      throw new WorkflowFailedError(step.name, state, path, error);
+      const failed = new WorkflowFailedError(step.name, state, path, error);
+      // Whatever the last step's error proves, the steps before it have run.
+      if (path.length > 1) warnOuterCalls('maybe-applied', nextSerial(), failed);
+      throw failed;
     }
   }
 

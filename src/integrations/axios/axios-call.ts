@@ -8,8 +8,9 @@ import type { Failure } from '../../errors/failure';
 import { field, nameOf } from '../../errors/links';
 import { ClientCall } from '../../http/client-call';
 import type { HttpSettings } from '../../http/options';
-import { keepAbortable } from '../../http/response';
-import { isOneShot, type SentRequest } from '../../http/write-safety';
+import { keepAbortable } from '../../responses/response';
+import type { SentRequest } from '../../http/write-safety';
+import { isOneShot } from '../../responses/one-shot';
 import { wasDirect, watchingFetch } from './redirects';
 
 type Config = InternalAxiosRequestConfig;
@@ -31,7 +32,8 @@ class AxiosCall extends ClientCall<AxiosResponse, Config> {
   readonly send = (context: AttemptContext): Promise<AxiosResponse> => {
     const config = this.request;
     const isRetry = context.attempt > 1 || context.hedged;
-    const watched = isRetry || !this.settings.methods.includes(this.method);
+    const { methods, policy } = this.settings;
+    const watched = isRetry || policy.atMostOnce || !methods.includes(this.method);
     const chosen = config.adapter;
     const adapter = axios.getAdapter(
       chosen ?? axios.defaults.adapter,
@@ -42,7 +44,7 @@ class AxiosCall extends ClientCall<AxiosResponse, Config> {
       (response) => {
         config.adapter = chosen;
         response.config = config;
-        if (this.isFailure(response) || this.settings.policy.poll) this.show(response);
+        if (this.isFailure(response) || policy.poll) this.show(response);
         return response;
       },
       (error: unknown) => {

@@ -42,6 +42,7 @@ export class Delivery<T> {
     if (step.type === 'done') return step.value;
     if (step.type === 'retry') {
       grantRetry(this.execution, step.delay);
+      this.execution.releaseHeld();
       return retryLater(job, token, step.delay, this.stateToStore(), this.execution.lastError);
     }
     // A worker that is still open would fetch the job again at once.
@@ -53,7 +54,8 @@ export class Delivery<T> {
       return postpone(job, token, this.postponementFor(step));
     }
     if (step.reason === 'aborted' && (await this.isShutdown())) return postpone(job, token, 0);
-    announceGiveUp(this.execution, step);
+    // Nobody will read a response that the last attempt returned.
+    announceGiveUp(this.execution, step)?.release(false);
     return failForGood(job, step.error);
   }
 

@@ -1,5 +1,5 @@
 import { closeStream, isStream, type Stream } from '../engine/close-unread';
-import type { Scope } from '../engine/scope';
+import { partsOf, type Scope } from '../engine/scope';
 import { field } from '../errors/links';
 
 /** What a fetch `Response` and an axios response have in common. */
@@ -73,6 +73,15 @@ export function discard(response: unknown): void {
   for (const clone of clonesOf.get(response as Response) ?? []) closeStream(clone.body);
   // axios may have put a stream of its own in front, which does not pass the closing on.
   if (stream.pipe) closeStream(field(response, 'request'));
+}
+
+/** Discards a response, unless its body is being read or `result` passes it on. */
+export function discardUnlessIn(response: unknown, result: unknown): void {
+  const stream = streamIn(response);
+  const isPassedOn = [result, ...partsOf(result)].some(
+    (part) => part === response || (stream && part === stream),
+  );
+  if (!isPassedOn && !field(stream, 'readableFlowing')) discard(response);
 }
 
 /** Lets the caller's abort through `scope` for as long as the body can be read. */
