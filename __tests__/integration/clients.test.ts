@@ -31,6 +31,7 @@ test.each(
     [
       'stripe',
       {
+        429: final('permanent'),
         503: final('permanent'),
         dropped: { kind: 'permanent', requests: 2 },
         cut: final('permanent'),
@@ -125,7 +126,7 @@ test('the recipes that import an SDK compile against it', async () => {
   mkdirSync(scratch, { recursive: true });
   try {
     symlinkSync(join(__dirname, 'clients/node_modules'), join(scratch, 'node_modules'));
-    expect([blocks.length, await compileBlocks(blocks, scratch)]).toEqual([6, '']);
+    expect([blocks.length, await compileBlocks(blocks, scratch)]).toEqual([8, '']);
   } finally {
     rmSync(scratch, { recursive: true });
   }

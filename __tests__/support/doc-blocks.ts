@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ROOT, typeCheck } from './run';
 
 /** Only the integration tests install these. */
-const SDK_IMPORT = /from '(openai|pg|stripe|@aws-sdk\/.+)'/;
+const SDK_IMPORT = /from '(openai|pg|mysql2\/promise|redis|stripe|@aws-sdk\/.+)'/;
 
 /** The TypeScript blocks of the README and the docs. */
 export function docBlocks() {

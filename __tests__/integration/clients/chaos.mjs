@@ -7,6 +7,7 @@ import { Redis } from 'ioredis';
 import OpenAI from 'openai';
 import pg from 'pg';
 import { grpcErrors, httpErrors, postgresErrors, redisErrors } from '../../../dist/classifiers.mjs';
+import { createRetryableFetch } from '../../../dist/http.mjs';
 import { Executor } from '../../../dist/index.mjs';
 import { seeded } from '../../../examples/support/seeded.mjs';
 import { serve } from '../../../examples/support/serve.mjs';
@@ -63,7 +64,7 @@ const SERVICES = {
   },
   async 'grpc-js'() {
     const port = await startGrpc(grpc, ({ request }, answer) => {
-      if (turnsAway()) return answer({ code: grpc.status.RESOURCE_EXHAUSTED });
+      if (turnsAway()) return answer({ code: grpc.status.RESOURCE_EXHAUSTED, details: 'too busy' });
       received.push(Number(request));
       answer(null, request);
     });
@@ -79,7 +80,10 @@ const SERVICES = {
       );
       return (id) => send(Buffer.from(String(id)), { deadline: Date.now() + TIMEOUT });
     }
-    return { port, classifier: grpcErrors, connect, applied: () => received };
+    // As in the recipe, the server's own refusal is named.
+    const classifier = (error) =>
+      error?.details === 'too busy' ? { kind: 'throttled', notApplied: true } : grpcErrors(error);
+    return { port, classifier, connect, applied: () => received };
   },
   async openai() {
     const { url } = await serve(async (request, response) => {
@@ -94,6 +98,9 @@ const SERVICES = {
         apiKey: 'dummy',
         maxRetries: 0,
         timeout: TIMEOUT,
+        // Only our fetch can tell that a connection was refused with no redirect before it.
+        fetch: createRetryableFetch({ maxRetries: 1000, retryDelay: 10, retryableStatusCodes: [] }),
+        fetchOptions: { redirect: 'manual' },
       });
       return (input) => client.responses.create({ model: 'm', input });
     }

@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createNodeRedisClient, Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
+import { BSON, MongoClient } from 'mongodb';
 import pg from 'pg';
+import postgres from 'postgres';
 import { createClient } from 'redis';
-import { postgresErrors, redisErrors } from '../../../dist/classifiers.mjs';
+import { httpErrors, postgresErrors, redisErrors } from '../../../dist/classifiers.mjs';
 import { CircuitBreaker, perKey } from '../../../dist/index.mjs';
 import { retryingProcessor } from '../../../dist/bullmq.mjs';
+import { startMongoPrimary } from '../support/mongo-primary.mjs';
 import { startPgBouncer } from '../support/pgbouncer.mjs';
 import { startPostgres } from '../support/postgres.mjs';
 import { losingReplyTo, startProxy } from '../support/proxy.mjs';
@@ -84,6 +87,16 @@ const postponedOver = (createProxyRules) => async () => {
   return job.getState();
 };
 
+const writes = (classifier) => once.withRetries(3).withClassifier(classifier).withAtMostOnce();
+
+/** How often a script runs that counts, and then fails with `reply`. */
+const afterScript = (reply, evaluate) => async () => {
+  await redis.del('scripted');
+  const script = `redis.call('INCR', 'scripted') return redis.error_reply('${reply}')`;
+  await writes(redisErrors).executeSettled(() => evaluate(script));
+  return redis.get('scripted');
+};
+
 const MOVE = /:delayed\r\n[^]*:meta\r\n/;
 
 await report(
@@ -115,6 +128,35 @@ await report(
       const client = new Redis({ host: '127.0.0.1', port, commandTimeout: 200 });
       await cache.withAtMostOnce().executeSettled(() => client.incr('slow'));
       return redis.get('slow');
+    },
+    'a script that writes and then says BUSY, through ioredis': afterScript(
+      'BUSY Redis is busy running a script.',
+      (script) => redis.eval(script, 0),
+    ),
+    'a script that writes and then says BUSY, through node-redis': afterScript(
+      'BUSY the account is locked',
+      async (script) => (await nodeRedis()).eval(script),
+    ),
+    async 'a CALL that commits and then meets a lock, through postgres'() {
+      const holder = await connect(cluster.url);
+      await holder.query(`CREATE TABLE paid (n int); CREATE TABLE locked (n int);
+        CREATE PROCEDURE pay() LANGUAGE plpgsql AS $$ BEGIN
+          INSERT INTO paid VALUES (1); COMMIT; LOCK locked NOWAIT; END $$`);
+      await holder.query('BEGIN; LOCK locked');
+      const sql = postgres(cluster.url);
+      await writes(postgresErrors).executeSettled(() => sql`CALL pay()`);
+      return (await holder.query('SELECT * FROM paid')).rowCount;
+    },
+    async 'a MongoDB insert whose own retry ends in a refused connection'() {
+      let inserts = 0;
+      const primary = await startMongoPrimary(BSON, () => ++inserts > 1);
+      const orders = new MongoClient(primary.url, { serverSelectionTimeoutMS: 1000 })
+        .db('shop')
+        .collection('orders');
+      const { error } = await writes(httpErrors)
+        .withErrorHandler(async () => (await primary.restart(), 'retry'))
+        .executeSettled(() => orders.insertOne({}));
+      return [inserts, error?.message.includes('ECONNREFUSED')];
     },
     'a job on node-redis whose postponement is cut': postponedOver((isArmed) => {
       let cut = false;

@@ -45,7 +45,10 @@ const outcome =
   };
 
 const succeed = (answer) => answer(null, Buffer.alloc(2000));
-const failWith = (code) => (answer) => answer({ code, details: 'no' });
+const failWith =
+  (code, details = 'no') =>
+  (answer) =>
+    answer({ code, details });
 const atMostOnce = { executor: () => rpc.withAtMostOnce() };
 
 await report({
@@ -72,6 +75,30 @@ await report({
   async 'Connect: a refused connection, at most once'() {
     return (await atMostOnce.executor().executeSettled(viaConnect(await freePort()))).attempts;
   },
+  async 'a handler that writes and passes on a refused connection, at most once'() {
+    const downstream = viaGrpcJs(await freePort());
+    return outcome((answer) => downstream().catch(answer), viaGrpcJs, atMostOnce)();
+  },
+  async 'the same, to Connect'() {
+    const downstream = viaGrpcJs(await freePort());
+    return outcome((answer) => downstream().catch(answer), viaConnect, atMostOnce)();
+  },
+  async 'a refused connection, at most once'() {
+    return (await atMostOnce.executor().executeSettled(viaGrpcJs(await freePort()))).attempts;
+  },
+  'a reply that is too large for connect-go, at most once': outcome(
+    failWith(grpc.status.RESOURCE_EXHAUSTED, 'message size 2000 exceeds sendMaxBytes 100'),
+    viaGrpcJs,
+    atMostOnce,
+  ),
+  'the same in other words': outcome(
+    failWith(
+      grpc.status.RESOURCE_EXHAUSTED,
+      'Sending message exceeds the maximum configured message size.',
+    ),
+    viaGrpcJs,
+    atMostOnce,
+  ),
   async 'refusals with a negative pushback'() {
     const metadata = new grpc.Metadata();
     metadata.set('grpc-retry-pushback-ms', '-1');

@@ -140,6 +140,12 @@ await report({
   ),
 
   async msw() {
+    // msw needs this, which Node 20 lacks.
+    Promise.withResolvers ??= () => {
+      const parts = {};
+      parts.promise = new Promise((resolve, reject) => Object.assign(parts, { resolve, reject }));
+      return parts;
+    };
     const url = (await serve(() => {})).url;
     setupServer(http.get(url, () => HttpResponse.error())).listen();
     return [await viaFetch(url), await viaAxios({ url })];

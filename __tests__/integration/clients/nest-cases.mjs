@@ -22,6 +22,9 @@ class Shop {
 
   @retrying(once) @Get('echo/:word')
   async echo(@Param('word') word) { if (!this.failed) throw (this.failed = 'busy'); return word; }
+
+  @applyDecorators(retrying(once), Get('composed'))
+  async composed() { if (!this.tried) throw (this.tried = 'busy'); return 'retried'; }
 }
 
 @Module({ controllers: [Shop] })
@@ -47,5 +50,6 @@ await report({
     return { status, orders: orders.length };
   },
   'a guard below @retrying': async () => (await fetch(`${url}/guarded`)).status,
+  '@retrying inside applyDecorators': async () => (await fetch(`${url}/composed`)).text(),
   'a route below @retrying': async () => (await fetch(`${url}/echo/hello`)).text(),
 });

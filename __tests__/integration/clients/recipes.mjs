@@ -4,16 +4,19 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { DynamoDBClient, TransactWriteItemsCommand } from '@aws-sdk/client-dynamodb';
 import grpc from '@grpc/grpc-js';
-import { Redis } from 'ioredis';
+import { Cluster, Redis } from 'ioredis';
+import mysql from 'mysql2/promise';
 import pg from 'pg';
 import ts from 'typescript';
 import { serve } from '../../../examples/support/serve.mjs';
 import { grpcClient, startGrpc } from '../support/grpc.mjs';
+import { startMariaDb } from '../support/mariadb.mjs';
 import { startPostgres } from '../support/postgres.mjs';
 import { losingReplyTo, startProxy } from '../support/proxy.mjs';
-import { startRedis } from '../support/redis.mjs';
+import { startCluster, startRedis, startSentinel } from '../support/redis.mjs';
 import { report } from './observe.mjs';
 
 const ROOT = join(import.meta.dirname, '../../..');
@@ -79,6 +82,17 @@ const overHttp = (heading, names, edits, first) => () =>
     first,
   );
 
+const towardsStripe = [
+  ({ url }) => ({
+    apiKey: 'sk_test_dummy',
+    local: { host: '127.0.0.1', port: new URL(url).port, protocol: 'http', telemetry: false },
+  }),
+  [['new Stripe(apiKey, {', 'new Stripe(apiKey, { ...local,']],
+];
+
+const visitsAt = async (connection) =>
+  Number(await new Redis(connection).on('error', () => {}).get('visits'));
+
 const [cluster, redis, folder] = [
   await startPostgres(),
   await startRedis(),
@@ -124,14 +138,17 @@ await report(
         ],
       ],
     ),
-    'a Stripe refund': overHttp(
-      'Stripe',
-      ({ url }) => ({
-        apiKey: 'sk_test_dummy',
-        local: { host: '127.0.0.1', port: new URL(url).port, protocol: 'http', telemetry: false },
-      }),
-      [['new Stripe(apiKey)', 'new Stripe(apiKey, local)']],
-    ),
+    'a Stripe refund': overHttp('Stripe', ...towardsStripe),
+    async 'a Stripe refund is retried through a lost reply, a 429 and a 503'() {
+      const [answers, keys] = [[drop, refuse, (response) => response.writeHead(503).end()], []];
+      const { url } = await serve((request, response) => {
+        keys.push(request.headers['idempotency-key']);
+        (answers.shift() ?? ((response) => response.end('{}')))(response);
+      });
+      const [names, edits] = towardsStripe;
+      await runRecipe('recipes.md', 'Stripe', names({ url }), edits);
+      return { requests: keys.length, keys: new Set(keys).size };
+    },
     'a transaction whose COMMIT is cut off': transaction('cut'),
     'a transaction whose COMMIT outlasts query_timeout': transaction('mute', [
       ['new pg.Pool()', 'new pg.Pool({ query_timeout: 300 })'],
@@ -139,7 +156,40 @@ await report(
     async 'a Redis INCR'() {
       const { port } = await startProxy(redis.connection.port, losingReplyTo(/incr/));
       await runRecipe('recipes.md', 'Redis', { connection: { host: '127.0.0.1', port } });
-      return Number(await new Redis(redis.connection).on('error', () => {}).get('visits'));
+      return visitsAt(redis.connection);
+    },
+    async 'an INCR on a cluster'() {
+      const nodes = await startCluster();
+      const [natMap, losing] = [{}, losingReplyTo(/incr/)];
+      for (const { host, port } of nodes.connections) {
+        natMap[`${host}:${port}`] = { host, port: (await startProxy(port, losing)).port };
+      }
+      const names = { connection: Object.values(natMap)[0], natMap };
+      await runRecipe('recipes.md', 'Redis Cluster', names, [
+        ['redisOptions:', 'natMap, redisOptions:'],
+      ]);
+      await sleep(500);
+      const reader = new Cluster(nodes.connections).on('error', () => {});
+      return Number(await reader.get('visits').finally(nodes.stop));
+    },
+    async 'an INCR through a sentinel'() {
+      const master = await startRedis();
+      const { port } = await startProxy(master.connection.port, losingReplyTo(/INCR/));
+      const sentinel = await startSentinel('main', port);
+      await runRecipe('recipes.md', 'Redis Sentinel', { connection: sentinel.connection });
+      await sleep(500);
+      return visitsAt(master.connection).finally(() =>
+        Promise.all([sentinel.stop(), master.stop()]),
+      );
+    },
+    async 'a MySQL transaction whose COMMIT is cut off'() {
+      const server = await startMariaDb();
+      const urlAt = (port) => `mysql://root@127.0.0.1:${port}/test`;
+      const direct = mysql.createPool(urlAt(server.port));
+      await direct.query('CREATE TABLE counters SELECT 7 AS id, 0 AS n');
+      const { port } = await startProxy(server.port, losingReplyTo(/COMMIT/));
+      await runRecipe('recipes.md', 'A MySQL or MariaDB transaction', { url: urlAt(port) });
+      return (await direct.query('SELECT n FROM counters').finally(server.stop))[0][0].n;
     },
     async 'a gRPC call'() {
       let placed = 0;
@@ -152,6 +202,28 @@ await report(
         orders: { place: ({ id }, ...rest) => send(Buffer.from(id), ...rest) },
       });
       return placed;
+    },
+    async 'a gRPC call that its own server refuses twice'() {
+      let [refusals, placed] = [2, 0];
+      const port = await startGrpc(grpc, ({ request }, answer) =>
+        refusals-- > 0
+          ? answer({ code: grpc.status.RESOURCE_EXHAUSTED, details: 'orders: too busy' })
+          : answer((placed++, null), request),
+      );
+      const send = grpcClient(grpc, port);
+      await runRecipe('recipes.md', 'gRPC', {
+        orders: { place: ({ id }, ...rest) => send(Buffer.from(id), ...rest) },
+      });
+      return placed;
+    },
+    async 'the first example of the quotas, through a 503 and a 429'() {
+      const statuses = [503, 429];
+      const { url } = await serve((_, response) =>
+        response.writeHead(statuses.shift() ?? 200).end(),
+      );
+      const edits = [['await llm', 'globalThis.answer = await llm']];
+      await runRecipe('quotas.md', 'Quotas, costs and priorities', { url }, edits);
+      return globalThis.answer.status;
     },
     'an interactive LLM call': overHttp('Token costs and interactive calls'),
     'a streamed answer': overHttp('A streamed answer that ends early', ({ post }) => ({

@@ -3,6 +3,7 @@ import { text } from 'node:stream/consumers';
 import Anthropic from '@anthropic-ai/sdk';
 import { GoogleGenAI } from '@google/genai';
 import { LogLevel, WebClient } from '@slack/web-api';
+import { Effect } from 'effect';
 import Stripe from 'stripe';
 import { httpErrors } from '../../../dist/classifiers.mjs';
 import { withRetry } from '../../../dist/http.mjs';
@@ -14,6 +15,8 @@ import { SDKS } from './sdks.mjs';
 
 const CLIENTS = {
   ...SDKS,
+  effect: (url) => Effect.runPromise(Effect.promise(() => SDKS.openai(url, {}))),
+  effectTry: (url) => Effect.runPromise(Effect.tryPromise(() => SDKS.openai(url, {}))),
   genai: (baseUrl) =>
     new GoogleGenAI({ apiKey: 'dummy', httpOptions: { baseUrl } }).models.generateContent({
       model: 'm',
@@ -43,6 +46,11 @@ const json = (status, body, headers) => (response) =>
   response
     .writeHead(status, { 'content-type': 'application/json', ...headers })
     .end(JSON.stringify(body));
+
+const inTurn =
+  (...answers) =>
+  (response) =>
+    (answers.length > 1 ? answers.shift() : answers[0])(response);
 
 /** The kind of the failure, and its hint if it has one. */
 const meaning = (client, respond) => async () => {
@@ -165,6 +173,33 @@ await report({
     dynamo('ThrottlingException', {}, { 'x-amz-retry-after': '250' }),
   ),
 
+  'a 404 from Effect’s tryPromise': meaning('effectTry', json(404, {})),
+  'a 404 from Effect’s promise': meaning('effect', json(404, {})),
+  async 'a 303 to a closed port, or to a 429, is no proof'() {
+    const proofs = [];
+    for (const location of [`http://127.0.0.1:${await freePort()}/`, '/limited']) {
+      const { url } = await serve((request, response) =>
+        response.writeHead(request.url === '/limited' ? 429 : 303, { location }).end(),
+      );
+      const names = ['got', 'ky', 'gaxios', 'octokit', 'superagent', 'ofetch'];
+      for (const name of location === '/limited'
+        ? names
+        : [...names, 'node-fetch', 'openai', 'ai']) {
+        const error = await SDKS[name](url, {}).catch((error) => error);
+        if (httpErrors(error).notApplied) proofs.push(`${name} ${location}`);
+      }
+    }
+    return proofs;
+  },
+
+  'a refund whose lost reply the SDK follows with a 429': refund(
+    inTurn(
+      (response) => response.destroy(),
+      json(429, { error: { code: 'rate_limit' } }),
+      json(200, {}),
+    ),
+    { maxNetworkRetries: 0 },
+  ),
   'a refund that meets a 504': refund((response) => response.writeHead(504).end('<html>')),
   'a refund that meets a 500': refund(
     json(500, { error: { type: 'api_error' } }, { 'stripe-should-retry': 'true' }),

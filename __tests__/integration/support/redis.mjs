@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -79,6 +79,23 @@ export async function startCluster() {
     connections,
     async stop() {
       await Promise.all(nodes.map((node) => node.stop()));
+      rmSync(folder, { recursive: true });
+    },
+  };
+}
+
+/** Starts a sentinel that watches the master at `masterPort`. */
+export async function startSentinel(name, masterPort) {
+  const [port, folder] = [await freePort(), mkdtempSync(join(tmpdir(), 'redis-sentinel-'))];
+  const file = join(folder, 'sentinel.conf');
+  writeFileSync(file, `sentinel monitor ${name} 127.0.0.1 ${masterPort} 1\n`);
+  const server = spawn('redis-server', [file, '--sentinel', '--bind', '127.0.0.1', '--port', port]);
+  await untilPrinted(server, '+monitor', 'redis-server');
+  return {
+    connection: { host: '127.0.0.1', port },
+    async stop() {
+      server.kill('SIGKILL');
+      await once(server, 'exit');
       rmSync(folder, { recursive: true });
     },
   };
