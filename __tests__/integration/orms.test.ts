@@ -4,7 +4,7 @@ import { seenBy } from './support/seen-by';
 const ORMS = ['prisma', 'prisma-raw', 'sequelize', 'knex', 'typeorm', 'drizzle', 'kysely'];
 
 const CELLS = [
-  ['a duplicate key is permanent', 'duplicate', 'permanent'],
+  ['a duplicate key is permanent', 'duplicate', { kind: 'permanent' }],
   [
     '200 contending transactions all commit, exactly once',
     'contention',

@@ -2,6 +2,7 @@ import 'reflect-metadata';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as nest from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
+import { applyDecorators } from 'nestjs-common-11'; // which drops a returned descriptor
 import { catchError, throwError, timeout } from 'rxjs';
 import ts from 'typescript';
 import { createRetryableFetch } from '../../../dist/http.mjs';
@@ -32,7 +33,17 @@ class App {}`;
 
 const orders = [];
 const late = () => throwError(() => new nest.RequestTimeoutException());
-const scope = { ...nest, catchError, timeout, late, sleep, orders, retrying, once };
+const scope = {
+  ...nest,
+  applyDecorators,
+  catchError,
+  timeout,
+  late,
+  sleep,
+  orders,
+  retrying,
+  once,
+};
 const compilerOptions = { target: 'ES2022', experimentalDecorators: true };
 const { outputText } = ts.transpileModule(SOURCE, { compilerOptions });
 const App = new Function('scope', `with (scope) { ${outputText}; return App; }`)(scope);

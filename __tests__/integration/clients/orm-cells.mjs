@@ -69,7 +69,7 @@ const FORGERIES = [
 const SCENARIOS = {
   async duplicate(orm) {
     await orm.add({ id: 1e6, note: 'first' });
-    return kindOf(orm.add({ id: 1e6, note: 'second' }));
+    return orm.add({ id: 1e6, note: 'second' }).catch(classifier);
   },
 
   async contention(orm) {
