@@ -8,7 +8,7 @@ import { noImportCycle } from './tools/no-import-cycle.mjs';
 const LAYERS = [
   ['check', 'maybe-async', 'queue', 'heap'],
   ['backoff', 'errors'],
-  ['observe'],
+  ['observe', 'signals', 'close-unread'],
   ['engine'],
   ['responses'],
   ['classifiers'],
@@ -19,10 +19,14 @@ const LAYERS = [
   ['index'],
 ];
 
-const oneWayImports = LAYERS.slice(0, -1).map((layer, level) => {
+const oneWayImports = LAYERS.map((layer, level) => {
   const above = LAYERS.slice(level + 1).flat();
   const patterns = [
-    { regex: `^(\\.\\.?/)+(${above.join('|')})(/|$)`, message: 'Imports point down the layers.' },
+    {
+      regex: `^(\\.\\.?/)+(${above.join('|') || '$'})(/|$)`,
+      message: 'Imports point down the layers.',
+    },
+    { regex: '/engine/(?!doors/)', message: 'The engine is private, but for engine/doors.' },
     { regex: '^node:', message: 'The library runs in browsers too.' },
   ];
   return {
@@ -32,7 +36,7 @@ const oneWayImports = LAYERS.slice(0, -1).map((layer, level) => {
 });
 
 export default defineConfig(
-  globalIgnores(['dist', 'coverage', 'reports', '.stryker-tmp', '.type-check']),
+  globalIgnores(['dist', 'coverage', 'reports', '.stryker-tmp', '.type-check', 'bench/.release']),
   js.configs.recommended,
   tseslint.configs.recommended,
   {

@@ -16,16 +16,34 @@ import {
   badInput,
   badNumber,
 } from './check';
-import type { AttemptContext } from './engine/attempt-context';
-import { type CallOptions, checkCallOptions, checkSignal, NO_OPTIONS } from './engine/call-options';
-import type { Operation } from './engine/call';
-import { Cutoff } from './engine/cutoff';
-import { FunctionCall } from './engine/function-call';
-import { compileHandler, type HandlerAnswer, type HandlerContext } from './engine/handlers';
-import { pollWhile } from './engine/polling';
-import { run } from './engine/loop';
-import { previewDelays } from './engine/preview';
-import { type Settled, SettledCall } from './engine/settled-call';
+import {
+  type AttemptContext,
+  type CallOptions,
+  checkCallOptions,
+  checkSignal,
+  FunctionCall,
+  NO_OPTIONS,
+  type Operation,
+  run,
+  type Settled,
+  SettledCall,
+} from './engine/doors/calls';
+import {
+  type CatchContext,
+  type ClassifierWithTraits,
+  compileHandler,
+  compileRules,
+  Cutoff,
+  DEFAULT_PLAN,
+  DEFAULT_SCHEDULE,
+  type Schedule,
+  type HandlerAnswer,
+  type HandlerContext,
+  type Plan,
+  pollWhile,
+  previewDelays,
+  type Rule,
+} from './engine/doors/plans';
 import type { Classifier } from './errors/classifier';
 import { compileMatcher, type Matched, type Matcher, type Thrown } from './errors/matcher';
 import { ALL } from './errors/states';
@@ -46,13 +64,6 @@ import type { Hedge } from './guards/hedge';
 import type { PerKey } from './guards/per-key';
 import type { Throttle } from './guards/throttle/throttle';
 import type { RetryBudget } from './guards/retry-budget';
-import {
-  type CatchContext,
-  type ClassifierWithTraits,
-  DEFAULT_POLICY,
-  type Policy,
-} from './engine/policy';
-import { compileRules, type Rule } from './engine/rules';
 
 /** Says whether to retry an error. It may be async, to refresh a token for instance. */
 export type ErrorHandler<E = Thrown, Answer extends HandlerAnswer = HandlerAnswer> = (
@@ -71,26 +82,24 @@ export interface RulesOptions {
 
 type ListKey = 'handlers' | 'filters' | 'comparators' | 'catches' | 'observers';
 
-function derive<F>(from: Executor<unknown>, change: Partial<Policy>): Executor<F> {
-  const policy = { ...from.policy, ...change };
-  return reschedule(policy, policy.retries, policy.backoff);
+function executorOf<F>(plan: Plan, schedule: Schedule): Executor<F> {
+  const executor = new Executor<F>();
+  executor.plan = plan;
+  executor.schedule = schedule;
+  return executor;
 }
 
-function reschedule<F>(base: Policy, retries: number | undefined, backoff: Backoff): Executor<F> {
-  const next = new Executor<F>();
-  next.base = base;
-  next.retries = retries;
-  next.backoff = backoff;
-  return next;
+function derive<F>(from: Executor<unknown>, change: Partial<Plan>): Executor<F> {
+  return executorOf({ ...from.plan, ...change }, from.schedule);
 }
 
 /** `addition` names one of the policy's lists, and gives an item for it. */
 function append<F>(
   from: Executor<unknown>,
-  addition: { [K in ListKey]?: Policy[K][number] },
+  addition: { [K in ListKey]?: Plan[K][number] },
 ): Executor<F> {
   const key = Object.keys(addition)[0] as ListKey;
-  return derive(from, { [key]: [...from.policy[key], addition[key]] });
+  return derive(from, { [key]: [...from.plan[key], addition[key]] });
 }
 
 function guard<F>(
@@ -99,12 +108,12 @@ function guard<F>(
   given: unknown,
   name: GuardName,
 ): Executor<F> {
-  const change = (given as Partial<Guard> | undefined)?.addTo?.(from.policy, name);
+  const change = (given as Partial<Guard> | undefined)?.addTo?.(from.plan, name);
   return derive(from, change ?? badInput(setting, `a ${name}`, given));
 }
 
 function adjust<F>(from: Executor<F>, adjustment: modifiers.Adjustment): Executor<F> {
-  return derive(from, { shape: modifiers.adjusted(from.policy.shape, adjustment) });
+  return derive(from, { shape: modifiers.adjusted(from.plan.shape, adjustment) });
 }
 
 /**
@@ -118,11 +127,10 @@ function adjust<F>(from: Executor<F>, adjustment: modifiers.Adjustment): Executo
  * await new Executor().withRetries(2).withBackoff(exponentialDelayBackoff(100, 2)).execute(fn);
  */
 export class Executor<Fallback = never> {
-  // The count and the strategy are often set inline for one call, which usually succeeds and needs
-  // neither. So they are held beside the policy, and copied into it only when it is asked for.
-  /** @internal */ base: Policy = DEFAULT_POLICY;
-  /** @internal */ retries = DEFAULT_POLICY.retries;
-  /** @internal */ backoff = DEFAULT_POLICY.backoff;
+  /** @internal */
+  plan: Plan = DEFAULT_PLAN;
+  /** @internal */
+  schedule: Schedule = DEFAULT_SCHEDULE;
 
   /** Only a type: it lets the compiler tell an executor with a catch from one without. */
   declare readonly fallbackType?: [Fallback];
@@ -132,15 +140,6 @@ export class Executor<Fallback = never> {
     if (settings !== undefined) badInput('new Executor', 'no arguments', settings);
   }
 
-  /** @internal */
-  get policy(): Policy {
-    const { base, retries, backoff } = this;
-    if (base.retries === retries && base.backoff === backoff) return base;
-    const policy = { ...base, retries, backoff };
-    Reflect.set(this, 'base', policy); // Unlike an assignment, this does not throw if we are frozen.
-    return policy;
-  }
-
   /** Runs `fn` until it succeeds or retrying ends, and then rejects with the value last thrown. */
   execute<T>(
     fn: (context: AttemptContext) => T,
@@ -148,7 +147,8 @@ export class Executor<Fallback = never> {
   ): Promise<Awaited<T> | Fallback> {
     checkFunction('execute', fn);
     const checked = checkCallOptions('execute: options', options);
-    return run(new FunctionCall(this, fn as Operation<Awaited<T>>, checked), this.base);
+    const { plan, schedule } = this;
+    return run(new FunctionCall(plan, schedule, fn as Operation<Awaited<T>>, checked), plan.runner);
   }
 
   /** Like `execute`, but never rejects: it resolves with a report of how the execution ended. */
@@ -158,7 +158,8 @@ export class Executor<Fallback = never> {
   ): Promise<Settled<Awaited<T> | Fallback>> {
     checkFunction('executeSettled', fn);
     const checked = checkCallOptions('executeSettled: options', options);
-    return new SettledCall(this, fn as Operation<Awaited<T>>, checked).settle((settled) => settled);
+    const call = new SettledCall(this.plan, this.schedule, fn as Operation<Awaited<T>>, checked);
+    return call.settle(this.plan.runner, (settled) => settled);
   }
 
   /** Returns a retrying function with the same name, parameters and `this` as `fn`. */
@@ -166,24 +167,26 @@ export class Executor<Fallback = never> {
     fn: (this: This, ...args: Args) => T,
   ): (this: This, ...args: Args) => Promise<Awaited<T> | Fallback> {
     checkOperation('wrap', fn);
-    // eslint-disable-next-line @typescript-eslint/no-this-alias -- `wrapped` has a `this` of its own
-    const executor = this;
+    const { plan, schedule } = this;
     function wrapped(this: This, ...args: Args): Promise<Awaited<T> | Fallback> {
       // Unlike a closure, a bound function takes no frame of a stack trace.
       const operation = Reflect.apply.bind(undefined, fn, this, args) as Operation<Awaited<T>>;
-      return run(new FunctionCall(executor, operation, NO_OPTIONS), executor.base);
+      return run(new FunctionCall(plan, schedule, operation, NO_OPTIONS), plan.runner);
     }
     return Object.defineProperty(wrapped, 'name', { value: fn.name });
   }
 
   /** The delays, at most `limit` of them, that a call would wait if it always failed at once. */
   previewDelays(limit = 100): number[] {
-    return previewDelays(this.policy, checkWhole('previewDelays', limit, 0));
+    return previewDelays(this.plan, this.schedule, checkWhole('previewDelays', limit, 0));
   }
 
   /** Retries `retries` times, so makes one more attempt than that. 0 means one attempt, whatever the rules say. */
   withRetries(retries: number): Executor<Fallback> {
-    return reschedule(this.base, checkCount('withRetries', retries), this.backoff);
+    return executorOf(this.plan, {
+      retries: checkCount('withRetries', retries),
+      backoff: this.schedule.backoff,
+    });
   }
 
   /** Starts no retry later than `ms` after the execution began. A running attempt is left alone. */
@@ -216,7 +219,10 @@ export class Executor<Fallback = never> {
 
   /** Sets the strategy that chooses delays. Modifiers apply on top of it, in the order written. */
   withBackoff(backoff: Backoff): Executor<Fallback> {
-    return reschedule(this.base, this.retries, checkBackoff('withBackoff', backoff));
+    return executorOf(this.plan, {
+      retries: this.schedule.retries,
+      backoff: checkBackoff('withBackoff', backoff),
+    });
   }
 
   /** Waits `ms` before every retry; short for `withBackoff(fixedDelayBackoff(ms))`. */
@@ -236,7 +242,7 @@ export class Executor<Fallback = never> {
 
   /** Makes the first retry at once, and then starts the delays from their beginning. */
   withFirstRetryNoDelay(): Executor<Fallback> {
-    return derive(this, { shape: modifiers.firstRetryNoDelay(this.policy.shape) });
+    return derive(this, { shape: modifiers.firstRetryNoDelay(this.plan.shape) });
   }
 
   /** Adds `ms` to each delay. */
@@ -282,7 +288,7 @@ export class Executor<Fallback = never> {
    */
   withClassifier(classifier: Classifier): Executor<Fallback> {
     const { traits } = checkFunction<ClassifierWithTraits>('withClassifier', classifier);
-    return derive(this, { ...traits, classifiers: [...this.policy.classifiers, classifier] });
+    return derive(this, { ...traits, classifiers: [...this.plan.classifiers, classifier] });
   }
 
   /**
@@ -313,7 +319,7 @@ export class Executor<Fallback = never> {
   /** Polls: retries while `predicate` is true of the result, then throws `UnexpectedResultError`. */
   withResultComparator(predicate: (result: Thrown) => unknown): Executor<Fallback> {
     checkFunction('withResultComparator', predicate);
-    return derive(this, { poll: pollWhile(this.policy.poll, predicate) });
+    return derive(this, { poll: pollWhile(this.plan.poll, predicate) });
   }
 
   /**
@@ -421,8 +427,6 @@ export class Executor<Fallback = never> {
 
   /** The error of every failed attempt, here and in derived executors. Needs `withErrorChannel`. */
   get errorChannel(): ErrorChannel {
-    return (
-      this.policy.channel ?? badInput('errorChannel', 'a call of withErrorChannel()', undefined)
-    );
+    return this.plan.channel ?? badInput('errorChannel', 'a call of withErrorChannel()', undefined);
   }
 }

@@ -1,22 +1,34 @@
 import { badInput, checkArray, checkFunction } from './check';
-import { Attempt } from './engine/attempt';
-import type { AttemptContext } from './engine/attempt-context';
-import type { Call, Operation } from './engine/call';
-import { type CallOptions, checkCallOptions, checkKey, type Cost } from './engine/call-options';
-import { fitInTime } from './engine/decision';
-import type { Execution } from './engine/execution';
-import { FunctionCall } from './engine/function-call';
-import { run } from './engine/loop';
-import { type Outcome, stop, type Stop } from './engine/outcome';
-import { anyPolicyOf, type Policy } from './engine/policy';
-import type { Review } from './engine/review';
-import type { Next, Runner } from './engine/runner';
+import {
+  type AttemptContext,
+  type Call,
+  type CallOptions,
+  checkCallOptions,
+  type CheckedOptions,
+  checkKey,
+  FunctionCall,
+  type Operation,
+  run,
+  type Stop,
+  stop,
+} from './engine/doors/calls';
+import { requestFor } from './engine/doors/gates';
+import { anyPlanOf, type Plan, type Policy, type Schedule } from './engine/doors/plans';
+import {
+  askHandler,
+  Attempt,
+  type Execution,
+  fitInTime,
+  obstacleTo,
+  type Outcome,
+  rulingOn,
+  type Runner,
+} from './engine/doors/runners';
 import type { Failure } from './errors/failure';
 import { quietly } from './errors/links';
 import type { Executor } from './executor';
 import { OPEN, type Outlook } from './guards/gate';
-import { gatesOf, outlookOf, requestOf } from './guards/gate-chain';
-import { andThen, type MaybeAsync } from './maybe-async';
+import { gatesOf, outlookOf } from './guards/gate-chain';
 
 /** The options of `failover`. */
 export type FailoverOptions = Omit<CallOptions, 'key'>;
@@ -26,10 +38,6 @@ const EARLY_TIMER = 2;
 
 /** The call to one key. */
 class KeyCall<T> implements Call<T> {
-  readonly policy: Policy;
-  readonly signal: AbortSignal | undefined;
-  readonly meta: unknown;
-  readonly cost: Cost | undefined;
   /** Whether it has had its turn in this round. */
   tried = false;
   /** Whether it has turned the caller's credentials away, which no later round can change. */
@@ -38,16 +46,12 @@ class KeyCall<T> implements Call<T> {
   private freeAt = 0;
 
   constructor(
-    whole: Call<T>,
-    readonly key: string,
+    readonly policy: Policy,
+    readonly schedule: Schedule,
     readonly send: Operation<T>,
+    readonly options: CheckedOptions,
     readonly isMixed: boolean,
-  ) {
-    this.policy = whole.policy;
-    this.signal = whole.signal;
-    this.meta = whole.meta;
-    this.cost = whole.cost;
-  }
+  ) {}
 
   onFailure({ hint, markedDelay, marked, classification }: Failure): void {
     this.tried = true;
@@ -68,7 +72,7 @@ class KeyCall<T> implements Call<T> {
   outlook(execution: Execution<T>): Outlook {
     const gates = gatesOf(this.policy).filter(({ keyed }) => keyed);
     const outlook =
-      (gates.length && quietly(() => outlookOf(gates, requestOf(execution, this, true)))) || OPEN;
+      (gates.length && quietly(() => outlookOf(gates, requestFor(execution, this, true)))) || OPEN;
     const hint = this.hintLeft();
     return hint > outlook.closedFor ? { ...outlook, closedFor: hint } : outlook;
   }
@@ -79,74 +83,58 @@ function least<E>(items: E[], measure: (item: E) => number): E | undefined {
   return items[measures.indexOf(Math.min(...measures))];
 }
 
-/** Each of its attempts is a round of the keys. */
+/** Each of its attempts is a round of the keys. Its own options are those of the key that the next will start at. */
 class FailoverCall<T> extends FunctionCall<T> {
-  /** The key that the next round will start at, whose gates are asked for the retry. */
-  declare key: string | undefined;
-  private keys: KeyCall<T>[];
-
   constructor(
-    private readonly original: Policy,
-    keys: string[],
-    operation: (key: string, context: AttemptContext) => MaybeAsync<T>,
-    options: FailoverOptions,
+    private readonly plan: Plan,
+    private keys: KeyCall<T>[],
   ) {
-    const sendTo = (key: string): Operation<T> => operation.bind(undefined, key);
-    super({ policy: inRounds(original) }, sendTo(keys[0] as string), options);
-    this.key = keys[0];
-    this.keys = keys.map((key) => new KeyCall(this, key, sendTo(key), keys.length > 1));
+    const { schedule, send, options } = keys[0] as KeyCall<T>;
+    super(plan, schedule, send, options);
   }
 
-  startRound<R>(round: Attempt<T>, next: Next<Attempt<T>, R>): MaybeAsync<R> {
-    const { execution } = round;
+  /** Its runner. */
+  readonly round = async (execution: Execution<T>, round: Attempt<T>): Promise<Attempt<T>> => {
     for (const key of this.keys) key.tried = false;
-    const key = this.nextKey(execution) ?? this.soonest(execution);
+    let key = this.nextKey(execution) ?? this.soonest(execution);
     const hint = key.hintLeft();
-    if (!hint) return this.tryKey(key, round, next);
-
     // The key that the delay was chosen for has closed since.
-    const wait = fitInTime(this.policy, hint, { hint: 0, markedDelay: 0 }, execution.elapsed());
-    if (wait === null) return next(round.end(stop('out-of-time', execution.lastError, 'hint')));
-    return execution.sleep(wait).then(() => this.tryKey(key, round, next));
-  }
+    if (hint) {
+      const wait = fitInTime(this.plan, hint, { hint: 0, markedDelay: 0 }, execution.elapsed());
+      if (wait === null) return round.end(stop('out-of-time', execution.lastError, 'hint'));
+      await execution.sleep(wait);
+    }
 
-  /** `failed` is the failure that the round would end with so far. */
-  private tryKey<R>(
-    key: KeyCall<T>,
-    round: Attempt<T>,
-    next: Next<Attempt<T>, R>,
-    failed?: Attempt<T>,
-  ): MaybeAsync<R> {
-    const { execution, number } = round;
-    const attempt = new Attempt(execution, key, number);
-    key.tried = true;
-    const onEnd = (ended: Attempt<T>): MaybeAsync<R> => {
+    const copyTo = (): KeyCall<T> | undefined => this.nextKey(execution);
+    /** The failure that the round would end with so far. */
+    let standing: Attempt<T> | undefined;
+    for (;;) {
+      key.tried = true;
+      const ended = await this.plan.runner(execution, new Attempt(key, round.number), { copyTo });
       const { type } = ended.outcome as Outcome<T>;
-      if (type === 'done' || type === 'stop') return next(ended);
-      const { review } = ended;
-      const { rejected } = ended.call as KeyCall<T>;
+      if (type === 'done' || type === 'stop') return ended;
+      const hasFailed = type === 'failed';
       // One key's "no access" must not end a call that another key could still serve.
-      const standing = review && !(rejected && failed) ? ended : failed;
+      if (hasFailed && !(standing && (ended.call as KeyCall<T>).rejected)) standing = ended;
+
       const following = this.nextKey(execution);
-      if (!following) {
-        const obstacle = review && standing !== ended ? review.obstacle() : undefined;
-        if (obstacle) return next(round.end(obstacle));
-        return standing ? this.endRound(standing, next) : next(ended);
-      }
-      return andThen(review && mayMoveOn(review, ended.call as KeyCall<T>), (end) =>
-        end ? next(round.end(end)) : this.tryKey(following, round, next, standing),
-      );
-    };
-    return this.original.runner.run(attempt, onEnd, () => attempt.copy(this.nextKey(execution)));
-  }
+      // The failure that a round ends with is put to the decision, and any other is passed over here.
+      const isPassedOver = hasFailed && (following || standing !== ended);
+      const end = isPassedOver && (await objectionToMovingOn(execution, ended));
+      if (end) return round.end(end);
+      if (!following) return standing ? this.endRound(execution, standing) : ended;
+      key = following;
+    }
+  };
 
   /** The retry waits for the key that is free soonest, and not for the one that failed last. */
-  private endRound<R>(failed: Attempt<T>, next: Next<Attempt<T>, R>): MaybeAsync<R> {
+  private endRound(execution: Execution<T>, failed: Attempt<T>): Attempt<T> {
     const usable = this.keys.filter(({ rejected }) => !rejected);
     if (usable.length) this.keys = usable;
-    const soonest = this.soonest(failed.execution);
-    this.key = soonest.key;
-    return next(failed, { hint: soonest.hintLeft(), markedDelay: 0 });
+    const soonest = this.soonest(execution);
+    this.options = soonest.options;
+    failed.floors = { hint: soonest.hintLeft(), markedDelay: 0 };
+    return failed;
   }
 
   /** The first key that is free and has not had its turn, or else the one with the least backlog. */
@@ -167,26 +155,17 @@ class FailoverCall<T> extends FunctionCall<T> {
 }
 
 /** Gives a `Stop` unless the failure could be retried. A handler's `retryAfter` holds its key back. */
-function mayMoveOn<T>(review: Review<T>, key: KeyCall<T>): MaybeAsync<Stop | undefined> {
-  if (key.rejected) return review.obstacle();
-  const hold = (delay: number): undefined => void key.holdFor(delay);
-  return andThen(review.ruling(), (ruling) => {
-    if (typeof ruling === 'function') return review.ask(ruling, 0, hold);
-    return ruling === true ? undefined : ruling;
-  });
-}
-
-const ROUNDS = {
-  run: <T, R>(round: Attempt<T>, next: Next<Attempt<T>, R>) =>
-    (round.call as FailoverCall<T>).startRound(round, next),
-} as Runner;
-
-const roundPolicies = /* @__PURE__ */ new WeakMap<Policy, Policy>();
-
-/** The same policy, with each attempt a round. Copying one costs more than the rest of a call. */
-function inRounds(policy: Policy): Policy {
-  if (!roundPolicies.has(policy)) roundPolicies.set(policy, { ...policy, runner: ROUNDS });
-  return roundPolicies.get(policy) as Policy;
+async function objectionToMovingOn<T>(
+  execution: Execution<T>,
+  failed: Attempt<T>,
+): Promise<Stop | void> {
+  const key = failed.call as KeyCall<T>;
+  if (key.rejected) return obstacleTo(execution, failed);
+  const ruling = await rulingOn(execution, failed);
+  if (ruling === true) return;
+  const answer =
+    typeof ruling === 'function' ? await askHandler(execution, failed, ruling, 0) : ruling;
+  return typeof answer === 'number' ? key.holdFor(answer) : answer;
 }
 
 function checkKeys(keys: readonly string[]): string[] {
@@ -214,12 +193,14 @@ export function failover<const Key extends string, T, Fallback = never>(
   fn: (key: Key, context: AttemptContext) => T,
   options?: FailoverOptions,
 ): Promise<Awaited<T> | Fallback> {
-  const policy = anyPolicyOf('failover: executor', executor);
-  const checked = checkKeys(keys);
-  const operation = checkFunction('failover', fn) as (
-    key: string,
-    context: AttemptContext,
-  ) => Awaited<T>;
+  const plan = anyPlanOf('failover: executor', executor);
+  const checked = checkKeys(keys) as Key[];
+  checkFunction('failover', fn);
   const given = checkCallOptions('failover: options', options, ['signal', 'meta', 'cost']);
-  return run(new FailoverCall(policy, checked, operation, given));
+  const calls = checked.map((key) => {
+    const send = fn.bind(undefined, key) as Operation<Awaited<T>>;
+    return new KeyCall(plan, executor.schedule, send, { ...given, key }, checked.length > 1);
+  });
+  const call = new FailoverCall(plan, calls);
+  return run(call, call.round as Runner);
 }

@@ -1,7 +1,5 @@
 export { Executor, type ErrorHandler, type RulesOptions } from './executor';
-export type { HandlerAnswer, HandlerContext } from './engine/handlers';
-export type { CatchContext } from './engine/policy';
-export type { Rule } from './engine/rules';
+export type { CatchContext, HandlerAnswer, HandlerContext, Rule } from './engine/doors/plans';
 export type { MaybeAsync } from './maybe-async';
 export { failover, type FailoverOptions } from './failover';
 export { retrying, type RetryingDecorator } from './retrying';
@@ -19,9 +17,13 @@ export {
   uniformRandomBackoff,
 } from './backoff/strategies';
 
-export type { AttemptContext } from './engine/attempt-context';
-export type { CallOptions, Cost, SignalOption } from './engine/call-options';
-export type { Settled } from './engine/settled-call';
+export type {
+  AttemptContext,
+  CallOptions,
+  Cost,
+  Settled,
+  SignalOption,
+} from './engine/doors/calls';
 
 export { CircuitOpenError } from './errors/circuit-open-error';
 export type { Classification, Classifier } from './errors/classifier';

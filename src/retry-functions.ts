@@ -1,8 +1,7 @@
 import type { Backoff } from './backoff/backoff';
 import { constant, exponentialDelayBackoff, fibonacciBackoff } from './backoff/strategies';
 import { checkFunction, checkPositive } from './check';
-import type { AttemptContext } from './engine/attempt-context';
-import { type CallOptions, checkCallOptions } from './engine/call-options';
+import { type AttemptContext, type CallOptions, checkCallOptions } from './engine/doors/calls';
 import { RetryableError } from './errors/markers';
 import { Executor } from './executor';
 

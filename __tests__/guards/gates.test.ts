@@ -49,12 +49,13 @@ test('a backup that has no access does not stop the primary from being retried',
   );
 });
 
-describe('a stack trace has at most four of our frames, so the caller’s fit:', () => {
+describe('a stack trace has at most six of our frames, so the caller’s fit:', () => {
   const guarded = quick()
     .withTimeout(1000)
     .withThrottle(new Throttle())
     .withCircuitBreaker(new CircuitBreaker())
     .withBudget(new RetryBudget());
+  const keyedHedge = quick().withHedge(perKey(() => new Hedge()));
 
   test.each([
     ['execute', (fn) => new Executor().execute(fn)],
@@ -63,6 +64,9 @@ describe('a stack trace has at most four of our frames, so the caller’s fit:',
     ['withRetry', (fn) => withRetry(fn)],
     ['a timeout and guards', (fn) => guarded.execute(fn)],
     ['a hedge', (fn) => quick().withHedge(new Hedge()).execute(fn)],
+    ['a hedge for each key', (fn) => keyedHedge.executeSettled(fn, { key: 'a' })],
+    ['failover, with guards', (fn) => failover(guarded, ['a', 'b'], fn)],
+    ['failover, with a hedge', (fn) => failover(quick().withHedge(new Hedge()), ['a', 'b'], fn)],
     [
       'a retry',
       (fn) =>
@@ -73,6 +77,6 @@ describe('a stack trace has at most four of our frames, so the caller’s fit:',
     await call(() => (stack = new Error().stack));
     const ours = stack.split('\n').filter((line) => /[\\/]src[\\/]/.test(line));
     expect(ours.length).toBeGreaterThan(0);
-    expect(ours.length).toBeLessThanOrEqual(4);
+    expect(ours.length).toBeLessThanOrEqual(6);
   });
 });

@@ -1,16 +1,15 @@
 import { badInput, checkArray, checkFinite, checkPositive } from '../check';
 import { Backoff, type BackoffContext, saturate } from './backoff';
 
-class Formula implements Backoff {
-  constructor(private readonly formula: (context: BackoffContext) => number) {}
+class Formula extends Backoff {
+  constructor(private readonly formula: (context: BackoffContext) => number) {
+    super();
+  }
 
   getDelay(context: BackoffContext): number {
     return saturate(this.formula(context));
   }
 }
-
-// As good as `extends` to `instanceof`, without the cost of `super()` in a chain built inline.
-Object.setPrototypeOf(Formula.prototype, Backoff.prototype);
 
 export function constant(delay: number): Backoff {
   return new Formula(() => delay);

@@ -1,22 +1,22 @@
-import { reasonOf } from '../engine/abort-watch';
-import { Alarm } from '../engine/alarm';
-import type { CallOptions } from '../engine/call-options';
-import { ignore } from '../engine/close-unread';
-import { Cutoff } from '../engine/cutoff';
-import { type Stop, stop } from '../engine/outcome';
-import type { Policy } from '../engine/policy';
-import { Scope } from '../engine/scope';
-import type { Settled } from '../engine/settled-call';
+import { reasonOf } from '../signals/abort-watch';
+import { Alarm } from '../signals/alarm';
+import { type CheckedOptions, type Settled, type Stop, stop } from '../engine/doors/calls';
+import { Cutoff, type Plan, type Schedule } from '../engine/doors/plans';
+import { ignore } from '../close-unread';
+import { Scope } from '../signals/scope';
 import { isThenable } from '../maybe-async';
 import { type Place, Queue } from '../queue';
 import type { BatchWindow } from './batch-window';
 import { ItemCall, type ItemEnd, type ItemOwner } from './item-call';
 import type { Source } from './source';
 
-export interface BatchSettings<Item, T> extends Pick<ItemOwner<Item, T>, 'policy' | 'fn'> {
+export interface BatchSettings<Item, T> extends Pick<
+  ItemOwner<Item, T>,
+  'plan' | 'schedule' | 'fn'
+> {
   readonly ordered: boolean;
   readonly signal: AbortSignal | undefined;
-  readonly optionsFor: (item: Item) => CallOptions;
+  readonly optionsFor: (item: Item) => CheckedOptions;
 }
 
 /** One item, from when it is pulled until it is handed over. */
@@ -56,7 +56,8 @@ function itemEnd<Item, T>(settled: Settled<T>, entry: Entry<Item, T>): ItemEnd<I
 
 /** The items of one `retryEach`. It is no generator, whose `return` would wait behind a pending read. */
 export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, ItemOwner<Item, T> {
-  readonly policy: Policy;
+  readonly plan: Plan;
+  readonly schedule: Schedule;
   readonly fn: ItemOwner<Item, T>['fn'];
   /** Follows the executor's shutdown signal, and also ends every wait when the reader leaves. */
   private readonly waits: Scope;
@@ -76,8 +77,9 @@ export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, 
     private readonly window: BatchWindow,
     private readonly settings: BatchSettings<Item, T>,
   ) {
-    this.waits = new Scope(settings.policy.shutdown);
-    this.policy = { ...settings.policy, Cutoff, shutdown: this.waits.signal };
+    this.waits = new Scope(settings.plan.shutdown);
+    this.plan = { ...settings.plan, Cutoff, shutdown: this.waits.signal };
+    this.schedule = settings.schedule;
     this.fn = settings.fn;
     this.ready = settings.ordered ? this.begun : new Queue();
   }
@@ -91,7 +93,7 @@ export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, 
     if (end) return Promise.resolve({ done: false, value: end });
     return new Promise((resolve, reject) => {
       this.readers.push({ resolve, reject });
-      const interrupts = { signal: this.settings.signal, shutdown: this.policy.shutdown };
+      const interrupts = { signal: this.settings.signal, shutdown: this.plan.shutdown };
       if (!this.isOver) this.watch ??= new Alarm(Infinity, () => this.interrupt(), interrupts);
       this.fill();
       this.serve();
@@ -185,7 +187,7 @@ export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, 
     if (this.stopped) return this.end(place, neverRan(this.stopped));
     try {
       entry.call = new ItemCall(this, item, this.settings.optionsFor(item));
-      void entry.call.settle((settled) => this.end(place, settled));
+      void entry.call.settle(this.plan.runner, (settled) => this.end(place, settled));
     } catch (error) {
       void Promise.resolve().then(() => this.end(place, neverRan(stop('fault', error))));
     }

@@ -1,11 +1,14 @@
-import type { AttemptContext } from '../engine/attempt-context';
-import type { Run } from '../engine/call';
-import type { CallOptions } from '../engine/call-options';
-import { closeUnread } from '../engine/close-unread';
-import type { GiveUp } from '../engine/outcome';
-import type { Policy } from '../engine/policy';
-import type { Scope } from '../engine/scope';
-import { type Settled, SettledCall } from '../engine/settled-call';
+import {
+  type AttemptContext,
+  type CheckedOptions,
+  type GiveUp,
+  type Run,
+  type Settled,
+  SettledCall,
+} from '../engine/doors/calls';
+import type { Plan, Schedule } from '../engine/doors/plans';
+import { closeUnread } from '../close-unread';
+import type { Scope } from '../signals/scope';
 import { field } from '../errors/links';
 import type { MaybeAsync } from '../maybe-async';
 
@@ -15,7 +18,8 @@ export type ItemEnd<Item, T> = Settled<T> & { readonly item: Item; readonly inde
 /** What the calls of one batch share. */
 export interface ItemOwner<Item, T> {
   /** It must give each attempt a scope. */
-  readonly policy: Policy;
+  readonly plan: Plan;
+  readonly schedule: Schedule;
   readonly fn: (item: Item, context: AttemptContext) => MaybeAsync<T>;
   onFirstAttempt(): void;
 }
@@ -26,7 +30,7 @@ export class ItemCall<Item, T> extends SettledCall<T> {
   private scopes: readonly Scope[] | undefined = undefined;
   private isDropped = false;
 
-  constructor(owner: ItemOwner<Item, T>, item: Item, options: CallOptions) {
+  constructor(owner: ItemOwner<Item, T>, item: Item, options: CheckedOptions) {
     const send = (context: AttemptContext): MaybeAsync<T> => {
       const { scopes } = this;
       const scope = context.scope as Scope;
@@ -36,7 +40,7 @@ export class ItemCall<Item, T> extends SettledCall<T> {
       const { fn } = owner;
       return fn(item, context);
     };
-    super(owner, send, options);
+    super(owner.plan, owner.schedule, send, options);
   }
 
   get hasStarted(): boolean {

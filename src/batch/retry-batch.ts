@@ -1,12 +1,16 @@
 import { badInput, checkFunction, show } from '../check';
-import type { AttemptContext } from '../engine/attempt-context';
-import type { Call } from '../engine/call';
-import { type CallOptions, checkCallOptions, type Cost } from '../engine/call-options';
-import { newState, spendRetry } from '../engine/decision';
-import { run } from '../engine/loop';
-import { type GiveUp, stop } from '../engine/outcome';
-import { checkNoPolling, type Policy, policyOf } from '../engine/policy';
-import { RUN_ONCE } from '../engine/runner';
+import {
+  type AttemptContext,
+  type Call,
+  type CallOptions,
+  checkCallOptions,
+  type CheckedOptions,
+  firstDelay,
+  type GiveUp,
+  run,
+  stop,
+} from '../engine/doors/calls';
+import { checkNoPolling, type Policy, unhedgedPlanOf, type Schedule } from '../engine/doors/plans';
 import type { Classification } from '../errors/classifier';
 import { Failure } from '../errors/failure';
 import { UnfinishedBatchError } from '../errors/unfinished-batch-error';
@@ -20,25 +24,17 @@ const LEFT_OVER: Classification = { kind: 'throttled', notApplied: true };
 
 /** Each of its attempts sends what the one before has left. */
 class BatchCall<Item> implements Call<readonly Item[]> {
-  readonly signal: AbortSignal | undefined;
-  readonly key: string | undefined;
-  readonly meta: unknown;
-  readonly cost: Cost | undefined;
   /** Whether the latest attempt got some items through. */
   madeProgress = false;
   private badAnswer: TypeError | undefined = undefined;
 
   constructor(
     readonly policy: Policy,
+    readonly schedule: Schedule,
     private left: readonly Item[],
     private readonly sendItems: Send<Item>,
-    { signal, key, meta, cost }: CallOptions,
-  ) {
-    this.signal = signal ?? undefined;
-    this.key = key;
-    this.meta = meta;
-    this.cost = cost;
-  }
+    readonly options: CheckedOptions,
+  ) {}
 
   readonly send = (context: AttemptContext): MaybeAsync<readonly Item[]> => {
     const { sendItems } = this;
@@ -62,9 +58,7 @@ class BatchCall<Item> implements Call<readonly Item[]> {
 
   /** Progress waits the first delay, whatever retries are left. */
   freeDelay(error: unknown): number | undefined {
-    if (!this.madeProgress) return undefined;
-    const policy = { ...this.policy, rules: undefined, retriesOverride: 1 };
-    return spendRetry(policy, newState(), 0, error) ?? 0;
+    return this.madeProgress ? firstDelay(this.policy, this.schedule, error) : undefined;
   }
 
   /** After a bad answer, nobody knows what is left. */
@@ -86,15 +80,13 @@ export function retryBatch<Item>(
   send: (items: Item[], context: AttemptContext) => MaybeAsync<readonly Item[]>,
   options?: CallOptions,
 ): Promise<void> {
-  const policy = policyOf('retryBatch: executor', executor);
-  checkNoPolling('retryBatch: executor', policy);
   // Two copies of an attempt would each store the same items.
-  if (policy.runner !== RUN_ONCE) {
-    badInput('retryBatch: executor', 'an Executor that does not hedge', 'withHedge');
-  }
+  const policy = unhedgedPlanOf('retryBatch: executor', executor);
+  checkNoPolling('retryBatch: executor', policy);
   if (!Array.isArray(items)) badInput('retryBatch: items', 'an array', items);
   const call = new BatchCall(
     policy,
+    executor.schedule,
     [...(items as Item[])],
     checkFunction('retryBatch', send),
     checkCallOptions('retryBatch: options', options),

@@ -1,7 +1,11 @@
 import { checkBoolean, checkCount, checkFunction, checkOptions } from '../check';
-import type { AttemptContext } from '../engine/attempt-context';
-import { checkCallOptions, type Cost, type SignalOption } from '../engine/call-options';
-import { anyPolicyOf } from '../engine/policy';
+import {
+  type AttemptContext,
+  checkCallOptions,
+  type Cost,
+  type SignalOption,
+} from '../engine/doors/calls';
+import { anyPlanOf } from '../engine/doors/plans';
 import type { Executor } from '../executor';
 import { gatesOf } from '../guards/gate-chain';
 import { Batch } from './batch';
@@ -43,32 +47,33 @@ export function retryEach<Item, T, Fallback = never>(
   fn: (item: Item, context: AttemptContext) => T,
   options: EachOptions<Item> = {},
 ): AsyncIterableIterator<ItemEnd<Item, Awaited<T> | Fallback>> {
-  const policy = anyPolicyOf('retryEach: executor', executor);
+  const plan = anyPlanOf('retryEach: executor', executor);
   checkFunction('retryEach', fn);
   checkOptions(PLACE, options, ['concurrency', 'ordered', 'signal', 'key', 'cost', 'meta']);
-  const { concurrency, ordered = false, signal, key, cost, meta } = options;
+  const { concurrency, ordered = false, key, cost, meta } = options;
   if (concurrency !== undefined) checkCount(`${PLACE}.concurrency`, concurrency, 1);
   checkBoolean(`${PLACE}.ordered`, ordered);
-  checkCallOptions(PLACE, { signal });
-  if (key !== undefined || gatesOf(policy).some(({ keyed }) => keyed)) {
+  const signal = checkCallOptions(PLACE, { signal: options.signal }).signal;
+  if (key !== undefined || gatesOf(plan).some(({ keyed }) => keyed)) {
     checkFunction(`${PLACE}.key`, key);
   }
   if (cost !== undefined) checkFunction(`${PLACE}.cost`, cost);
   if (meta !== undefined) checkFunction(`${PLACE}.meta`, meta);
 
-  return new Batch(new Source(items), new BatchWindow(concurrency, gatesOf(policy, 'Throttle')), {
-    policy,
+  return new Batch(new Source(items), new BatchWindow(concurrency, gatesOf(plan, 'Throttle')), {
+    plan,
+    schedule: executor.schedule,
     fn: fn as (item: Item, context: AttemptContext) => Awaited<T> | Fallback,
     ordered,
-    signal: signal ?? undefined,
-    optionsFor: (item) =>
-      key || cost
-        ? checkCallOptions(PLACE, {
-            signal,
-            key: key?.(item),
-            cost: cost?.(item),
-            meta: meta ? meta(item) : item,
-          })
-        : { signal, meta: meta ? meta(item) : item },
+    signal,
+    optionsFor: (item) => {
+      const options = {
+        signal,
+        key: key?.(item),
+        meta: meta ? meta(item) : item,
+        cost: cost?.(item),
+      };
+      return key || cost ? checkCallOptions(PLACE, options) : options;
+    },
   });
 }

@@ -106,22 +106,22 @@ function bodyOf(error: unknown): string {
 }
 
 /** The codes that stand at a known place in a list, as DynamoDB's and Google's do. */
-function listedCodes(error: unknown, path: string, key: string): string[] {
-  const list = fieldAt(error, path);
+function listedCodes(list: unknown, key: string): string[] {
   return Array.isArray(list) ? list.map((item) => textIn(item, key)) : [];
 }
 
 /** What stands where only the service or its SDK writes. */
 function statedLines(error: unknown): string[] {
+  const data = field(field(error, 'response'), 'data');
   const codes = [
     ...['name', 'code', 'type'].map((key) => textIn(error, key)),
-    ...listedCodes(error, 'CancellationReasons', 'Code'),
-    ...listedCodes(error, 'response.data.error.errors', 'reason'),
+    ...listedCodes(field(error, 'CancellationReasons'), 'Code'),
+    ...listedCodes(field(field(data, 'error'), 'errors'), 'reason'),
   ];
-  const messages = [error, fieldAt(error, 'response.data')].map((part) => textIn(part, 'message'));
+  const messages = [textIn(error, 'message'), textIn(data, 'message')];
   return [
-    ...codes.map((code) => `code: ${code}`),
-    ...messages.map((message) => `says: ${message.slice(0, LONGEST_BODY)}`),
+    ...codes.filter(Boolean).map((code) => `code: ${code}`),
+    ...messages.filter(Boolean).map((message) => `says: ${message.slice(0, LONGEST_BODY)}`),
     ...TELLTALES.filter((path) => fieldAt(error, path) !== undefined).map((path) => `has: ${path}`),
   ];
 }

@@ -1,32 +1,67 @@
 import type { Failure } from '../errors/failure';
 import type { MaybeAsync } from '../maybe-async';
-import type { Interrupts } from './alarm';
-import type { Cost } from './call-options';
-import type { GiveUp, Outcome, Stop } from './outcome';
+import type { Interrupts } from '../signals/alarm';
+import type { CheckedOptions, Cost } from './call-options';
+import type { Outcome, Refusal } from './outcome';
+import type { Standing } from './standing';
 
 // All that the engine knows of gates. The code that asks them comes with the guards, in
 // `guards/gate-chain.ts`, so a bundle with no guard leaves it out.
 
-/** The execution that wants to make an attempt. */
-export interface Applicant extends Interrupts {
-  readonly attempts: number;
+/** One attempt that wants to start. A gate that makes it wait must let it go on an interrupt. */
+export interface GateRequest extends Interrupts {
+  /** Given only to a gate that is `keyed`, since it may be costly to work out. */
+  readonly key: string | undefined;
+  readonly cost: Cost | undefined;
+  /** Whether this gate may see its call go to several services, as in a failover. */
+  readonly isMixed: boolean;
+  readonly priority: number;
+  readonly isRetry: boolean;
+  /** Whether this is the first that the gates hear of its execution. */
+  readonly isNew: boolean;
+  /** Whether it is a second copy of a slow attempt, which nobody would miss. */
+  readonly hedged: boolean;
+  /** It may not start later than this many milliseconds from now. */
+  readonly maxWait: number;
+  /** It must have ended this many milliseconds from now. */
+  readonly timeLeft: number;
+  /** The longest that an attempt of this executor may take. */
+  readonly timeout: number;
+  /** For the `cause` of a refusal. */
   readonly lastError: unknown;
-  /** Whether the gates have heard of it before. */
-  readonly gated: boolean;
-  readonly policy: Readonly<Record<'priority' | 'timeout' | 'deadline', number>>;
-  timeLeft(): number;
-  retryWindow(): number;
-  faultStop(fault: unknown): Stop;
 }
 
-/** Where an attempt is going, and what it will spend there. */
-export interface Destination {
-  readonly key: string | undefined;
-  readonly cost?: Cost | undefined;
-  /** Whether it is one of several services that its call may go to. */
+/** What the gates may know of a call. */
+export interface GatedCall {
+  readonly policy: { readonly priority: number };
+  readonly options: CheckedOptions;
+  /** Whether it is one of several services that its execution may go to. */
   readonly isMixed?: boolean;
-  /** Whether the last attempt did part of the work, so that the next spends no budget. */
-  readonly madeProgress?: boolean;
+}
+
+/** All that a gate is told of an attempt. Only a gate that is `keyed` is told the key. */
+export function requestFor(
+  standing: Standing,
+  { policy, options, isMixed = false }: GatedCall,
+  keyed: boolean,
+  hedged = false,
+): GateRequest {
+  const { timeout, deadline, shutdown } = standing.limits;
+  return {
+    key: keyed ? options.key : undefined,
+    cost: options.cost,
+    isMixed,
+    priority: policy.priority,
+    isRetry: standing.attempts > 0,
+    isNew: !standing.gated,
+    hedged,
+    maxWait: hedged ? 0 : standing.retryWindow(),
+    timeLeft: standing.timeLeft(),
+    timeout: Math.min(timeout, deadline),
+    signal: standing.signal,
+    shutdown,
+    lastError: standing.lastError,
+  };
 }
 
 /** A throttle can tell a limit that it gets calls through from a service that accepts nothing. */
@@ -58,15 +93,12 @@ export interface Permit {
   readonly diagnosis?: Diagnosis | undefined;
 }
 
-export type Admission = Permit | GiveUp | undefined;
-
-/** All the gates of a policy. A promise that it gives may reject, which ends the call as a fault. */
+/** All the gates of a policy. If they throw or reject, the call ends as a fault. */
 export interface Gates {
-  admit(
-    applicant: Applicant,
-    destination: Destination,
-    hedged: boolean,
-  ): MaybeAsync<Permit | GiveUp>;
-  /** Asked as a retry is granted, `delay` before it starts. The permit hears how that retry ends. */
-  reserve(applicant: Applicant, destination: Destination, delay: number): Permit | GiveUp;
+  admit(standing: Standing, call: GatedCall, hedged: boolean): MaybeAsync<Permit | Refusal>;
+  /**
+   * Asked as a retry is granted, `delay` before it starts. The permit hears how that retry ends. A
+   * retry that `isFree` sets nothing aside.
+   */
+  reserve(standing: Standing, call: GatedCall, delay: number, isFree: boolean): Permit | Refusal;
 }

@@ -1,4 +1,4 @@
-import type { Scope } from './scope';
+import type { Scope } from '../signals/scope';
 
 let idle: AbortSignal | undefined;
 

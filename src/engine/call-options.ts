@@ -25,7 +25,17 @@ export interface CallOptions extends SignalOption {
 
 export const CALL_KEYS = ['key', 'meta', 'cost', 'signal'];
 
-export const NO_OPTIONS: CallOptions = {};
+/** A checked copy, which the caller can no longer change. */
+export interface CheckedOptions extends CallOptions {
+  readonly signal: AbortSignal | undefined;
+}
+
+export const NO_OPTIONS: CheckedOptions = {
+  signal: undefined,
+  key: undefined,
+  meta: undefined,
+  cost: undefined,
+};
 
 export function checkKey(setting: string, key: string): string {
   return typeof key === 'string' ? key : badInput(setting, 'a string', key);
@@ -44,12 +54,11 @@ export function checkCost(setting: string, cost: Cost): Cost {
   return cost;
 }
 
-function checkEach(setting: string, options: CallOptions, known: readonly string[]): CallOptions {
+function checkEach(setting: string, options: CallOptions, known: readonly string[]): void {
   const { signal, key, cost } = checkOptions(setting, options, known);
   if (signal !== undefined && signal !== null) checkSignal(`${setting}.signal`, signal);
   if (key !== undefined && typeof key !== 'string') checkKey(`${setting}.key`, key);
   if (cost !== undefined) checkCost(`${setting}.cost`, cost);
-  return options;
 }
 
 /** Checks the options of a call, which may have no keys but the `known` ones. */
@@ -57,10 +66,12 @@ export function checkCallOptions(
   setting: string,
   options: CallOptions | undefined,
   known: readonly string[] = CALL_KEYS,
-): CallOptions {
+): CheckedOptions {
   if (options === undefined) return NO_OPTIONS;
   // `{ signal }` is by far the most common, and is settled here.
   let isJustSignal = typeof options?.signal?.addEventListener === 'function';
   for (const key in options) isJustSignal &&= key === 'signal';
-  return isJustSignal ? options : checkEach(setting, options, known);
+  if (!isJustSignal) checkEach(setting, options, known);
+  const { signal, key, meta, cost } = options;
+  return { signal: signal ?? undefined, key, meta, cost };
 }

@@ -2,25 +2,21 @@ import type { Classifier } from '../errors/classifier';
 import type { Failure } from '../errors/failure';
 import type { MaybeAsync } from '../maybe-async';
 import type { CallLabels, StoppedBy } from '../observe/events';
+import type { GatedCall } from './admission';
 import type { AttemptContext } from './attempt-context';
-import type { Cost } from './call-options';
 import type { GiveUp } from './outcome';
-import { type Policy, responsesOf } from './policy';
+import { type Policy, responsesOf, type Schedule } from './policy';
 import type { Run } from './run';
-
-export type { Run };
 
 export type Operation<T> = (context: AttemptContext) => MaybeAsync<T>;
 
 /** What is run, and what only it knows. A function, a request, a stream's read and a job are calls. */
-export interface Call<T> {
+export interface Call<T> extends GatedCall {
   readonly policy: Policy;
-  /** The caller's. */
-  readonly signal: AbortSignal | undefined;
-  readonly key: string | undefined;
-  readonly meta: unknown;
-  readonly cost?: Cost | undefined;
-  /** Whether the latest attempt did part of the work. */
+  readonly schedule: Schedule;
+  /** Whether the next attempt only reads on from an earlier one, which gates and observers have seen. */
+  readonly isUnderWay?: boolean;
+  /** Whether the latest attempt did part of the work, so that the next spends no budget. */
   readonly madeProgress?: boolean;
   /** Whether its vetoes are its own affair, so that an executor around it may start it afresh. */
   readonly mayRestart?: boolean;
@@ -51,7 +47,8 @@ export interface Call<T> {
 }
 
 /** The outcome that a value stands for, if it is no success. */
-export function inspect<T>(call: Call<T>, policy: Policy, value: T): Failure | GiveUp | undefined {
+export function inspect<T>(call: Call<T>, value: T): Failure | GiveUp | undefined {
+  const { policy } = call;
   const { classifiers } = policy;
   return call.inspect?.(value, classifiers) ?? responsesOf(policy)?.inspect(value, classifiers);
 }
@@ -63,8 +60,8 @@ export function labelled<T, E extends object>(call: Call<T>, fields: E): E & Cal
   if (call.labelLazily) {
     call.labelLazily(event);
   } else {
-    event.key = call.key;
-    event.meta = call.meta;
+    event.key = call.options.key;
+    event.meta = call.options.meta;
   }
   return event;
 }

@@ -1,14 +1,17 @@
 import { Failure } from '../errors/failure';
 import { TimeoutError } from '../errors/timeout-error';
-import { Alarm } from './alarm';
-import { Scope } from './scope';
+import { Alarm } from '../signals/alarm';
+import { Scope } from '../signals/scope';
+
+/** What a race gives for an attempt that is cut short. */
+export const CUT_SHORT: unique symbol = /* @__PURE__ */ Symbol();
 
 /** Lets one attempt be cut short, by its time limit or by whoever abandons it. */
 export class Cutoff {
   /** The attempt's own signal. */
   readonly scope: Scope;
   private alarm: Alarm | undefined = undefined;
-  private wake: ((cutoff: this) => void) | undefined = undefined;
+  private wake: ((cutShort: typeof CUT_SHORT) => void) | undefined = undefined;
 
   /** Its timer is set here, before the run, so that the run's synchronous part counts too. */
   constructor(
@@ -18,11 +21,11 @@ export class Cutoff {
   ) {
     const limit = Math.min(timeout, timeLeft);
     this.scope = new Scope(signal, limit < Infinity ? performance.now() + limit : Infinity);
-    if (limit < Infinity) this.alarm = new Alarm(limit, () => this.wake?.(this));
+    if (limit < Infinity) this.alarm = new Alarm(limit, () => this.wake?.(CUT_SHORT));
   }
 
-  /** Settles as `promise` does, or resolves with this cutoff if the attempt is cut short first. */
-  race<V>(promise: Promise<V>): Promise<V | this> {
+  /** Settles as `promise` does, or resolves with `CUT_SHORT` if the attempt is cut short first. */
+  race<V>(promise: Promise<V>): Promise<V | typeof CUT_SHORT> {
     return new Promise((resolve, reject) => {
       this.wake = resolve;
       promise.then(resolve, reject);
@@ -30,15 +33,15 @@ export class Cutoff {
   }
 
   /** The failure of an attempt that has reached its limit. */
-  expiry(execution: { deadlineError(): TimeoutError }): Failure {
+  expiry(deadlineError: () => TimeoutError): Failure {
     return this.timeLeft <= this.timeout
-      ? new Failure(execution.deadlineError(), [], 'deadline')
+      ? new Failure(deadlineError(), [], 'deadline')
       : new Failure(new TimeoutError(`Attempt timed out after ${this.timeout} ms`), [], 'timeout');
   }
 
   abort(reason: unknown): void {
     this.scope.abort(reason);
-    this.wake?.(this);
+    this.wake?.(CUT_SHORT);
   }
 
   close(): void {

@@ -1,7 +1,7 @@
 import { saturate } from '../backoff/backoff';
 import type { LastingDraw } from '../backoff/modifiers';
 import type { Floors } from '../errors/failure';
-import type { Policy } from './policy';
+import type { Policy, Schedule } from './policy';
 
 // The one retry decision has two halves: `judgement.ts` says whether a failure is worth retrying, and
 // this says when. Neither has a clock, a timer or a signal.
@@ -30,22 +30,36 @@ export function newState(): RetryState {
 /** Spends a retry of the schedule in force and returns its delay, or `null` if none is left. */
 export function spendRetry(
   policy: Policy,
+  schedule: Schedule,
   state: RetryState,
   rule: number,
   error: unknown,
 ): number | null {
   const { rules, eachError, random } = policy;
   const picked = rules && !eachError ? (state.picked ??= rule) : rule;
-  const { retries = 1, backoff } = (picked && rules?.[picked - 1]) || policy;
+  const { retries = 1, backoff } = (picked && rules?.[picked - 1]) || schedule;
   const progress = eachError && rule ? ((state.byRule ??= {})[rule] ??= newState()) : state;
   // A count of 0 holds over every other, but a request's own count replaces the executor's.
   const forbidden =
-    rules?.[rule - 1]?.retries === 0 || (policy.retriesOverride ?? policy.retries) === 0;
+    rules?.[rule - 1]?.retries === 0 || (policy.retriesOverride ?? schedule.retries) === 0;
   if (forbidden || progress.retries >= (policy.retriesOverride ?? retries)) return null;
 
   const context = { retryCount: ++progress.retries, lastDelay: progress.lastDelay, error, random };
   const delay = policy.shape(backoff, context, state);
   return delay === null ? null : (progress.lastDelay = Math.round(delay));
+}
+
+/** The delay of a first retry, whatever the count and the rules say. */
+export function firstDelay(policy: Policy, schedule: Schedule, error: unknown): number {
+  return (
+    spendRetry(
+      { ...policy, rules: undefined, retriesOverride: 1 },
+      schedule,
+      newState(),
+      0,
+      error,
+    ) ?? 0
+  );
 }
 
 /** The least that the server or a marker has asked us to wait, raised to a whole millisecond. */

@@ -1,25 +1,18 @@
-import { TimeoutError } from '../errors/timeout-error';
+import { UsageError } from '../check';
 import { isThenable, type MaybeAsync } from '../maybe-async';
-import { type CallLabels, notify, type Observer, type StoppedBy } from '../observe/events';
-import { reasonOf } from './abort-watch';
-import type { Applicant, Permit } from './admission';
-import { Alarm } from './alarm';
-import { type Call, labelled, type Run } from './call';
+import { type CallLabels, notify, type Observer } from '../observe/events';
+import { Alarm } from '../signals/alarm';
+import type { Scope } from '../signals/scope';
+import type { Permit } from './admission';
+import type { Attempt } from './attempt';
+import { type Call, labelled } from './call';
 import { newState, type RetryState } from './decision';
-import { faultStop, type GiveUp, type Outcome, type Stop, stop } from './outcome';
+import { nextSerial } from './inner-warnings';
+import { type GiveUp, type Outcome, type Stop, stop } from './outcome';
 import { isTimed, type Policy } from './policy';
-import type { Scope } from './scope';
+import { Standing } from './standing';
 
 type EventOf<M extends keyof Observer> = Parameters<NonNullable<Observer[M]>>[0];
-
-/** An attempt that has failed, for as long as the caller may yet get what it gave. */
-export interface Held<T> extends Run<T> {
-  readonly call: Call<T>;
-  /** Tells its gates what the decision was. Releasing it does that too. */
-  conclude(): void;
-  release(taken: boolean): void;
-  veto(): StoppedBy | undefined;
-}
 
 /** How far an execution had got before this object was made. */
 export interface History {
@@ -32,17 +25,14 @@ export interface History {
   readonly gated?: boolean;
 }
 
-/** What one call of `execute` remembers from one attempt to the next, and its clock. */
-export class Execution<T> implements Applicant {
+/** What one call of `execute` remembers from one attempt to the next. */
+export class Execution<T> extends Standing {
   readonly policy: Policy;
-  readonly signal: AbortSignal | undefined;
-  /** By `performance.now()`. A clock read costs as much as a whole success, so it may be unset. */
-  readonly beganAt: number | undefined;
-  attempts: number;
-  lastError: unknown;
-  held: Held<T> | undefined = undefined;
-  private knownState: RetryState | undefined;
-  gated: boolean;
+  /** The attempt that failed last, for as long as the caller may yet get what it gave. */
+  held: Attempt<T> | undefined = undefined;
+  readonly state: RetryState;
+  /** A mistake in the call that a guard has noticed. */
+  mistake: UsageError | undefined = undefined;
   /** That of its latest attempt. */
   serial = 0;
   /** Whether any attempt so far may have had an effect. */
@@ -54,75 +44,35 @@ export class Execution<T> implements Applicant {
     readonly call: Call<T>,
     history?: History,
   ) {
-    this.policy = call.policy;
-    this.signal = call.signal;
-    this.beganAt = history?.beganAt ?? (isTimed(this.policy) ? performance.now() : undefined);
+    const { policy, options } = call;
+    super(
+      policy,
+      options.signal,
+      history?.beganAt ?? (isTimed(policy) ? performance.now() : undefined),
+    );
+    this.policy = policy;
     this.attempts = history?.attempts ?? 0;
     this.lastError = history?.lastError;
-    this.knownState = history?.state;
+    this.state = history?.state ?? newState();
     this.gated = !!history?.gated;
   }
 
-  get shutdown(): AbortSignal | undefined {
-    return this.policy.shutdown;
-  }
-
-  get state(): RetryState {
-    return (this.knownState ??= newState());
-  }
-
-  elapsed(): number {
-    return this.beganAt === undefined ? 0 : Math.round(performance.now() - this.beganAt);
-  }
-
-  /** Milliseconds until the deadline. */
-  timeLeft(): number {
-    const { deadline } = this.policy;
-    return deadline < Infinity ? Math.max(deadline - this.elapsed(), 0) : Infinity;
-  }
-
-  deadlineError(): TimeoutError {
-    const message = `Deadline of ${this.policy.deadline} ms passed`;
-    return new TimeoutError(message, { cause: this.lastError });
-  }
-
-  abortStop(): Stop | undefined {
-    const { signal } = this;
-    return signal?.aborted ? stop('aborted', reasonOf(signal)) : undefined;
-  }
-
-  /** For an execution that has failed before. */
-  shutdownStop(): Stop | undefined {
-    return this.shutdown?.aborted ? stop('shutdown', this.lastError) : undefined;
-  }
-
-  /** Why no attempt may start now. A wait that fitted can still end late, on a busy machine. */
-  interruption(): Stop | undefined {
-    const aborted = this.abortStop();
-    if (aborted || !this.attempts) return aborted;
-    if (!this.timeLeft()) return stop('out-of-time', this.deadlineError());
-    return this.retryWindow() > 0 ? this.shutdownStop() : stop('out-of-time', this.lastError);
-  }
-
-  /** How long until `withMaxDuration` forbids a retry. */
-  retryWindow(): number {
-    const { maxDuration } = this.policy;
-    return this.attempts && maxDuration < Infinity ? maxDuration + 1 - this.elapsed() : Infinity;
-  }
-
-  /** An attempt is about to run. */
-  begin(number: number, serial: number, gated: boolean): void {
-    this.serial = serial;
+  begin(attempt: Attempt<T>): void {
     this.releaseHeld();
-    this.attempts = number;
-    this.gated ||= gated;
+    this.serial = attempt.serial = nextSerial();
+    this.attempts = attempt.number;
+    this.gated ||= !!attempt.permit;
   }
 
-  /** An attempt has failed with `error`. */
-  hold(failed: Held<T>, error: unknown): void {
+  /** Takes note of an attempt that has ended. */
+  note(attempt: Attempt<T>): Attempt<T> {
+    const { judgement, call } = attempt;
+    if (!judgement) return attempt;
     this.releaseHeld();
-    this.held = failed;
-    this.lastError = error;
+    this.held = attempt;
+    this.lastError = judgement.failure.error;
+    this.mayBeApplied ||= judgement.mayBeApplied || !!call.madeProgress;
+    return attempt;
   }
 
   releaseHeld(taken = false): void {
@@ -142,11 +92,6 @@ export class Execution<T> implements Applicant {
     } catch (fault) {
       return this.faultStop(fault);
     }
-  }
-
-  /** The caller's abort comes first, since it may be what broke the callback. */
-  faultStop(fault: unknown): Stop {
-    return this.abortStop() ?? faultStop(fault, this.lastError);
   }
 
   private async awaitAnswer<A>(
@@ -169,13 +114,37 @@ export class Execution<T> implements Applicant {
     return ended;
   }
 
+  /** Asks the gates, if there are any, whether an attempt may start. */
+  admit({ call, hedged, isUnderWay }: Attempt<T>): MaybeAsync<Permit | GiveUp> | undefined {
+    const { gates } = this.policy;
+    if (!gates || isUnderWay) return undefined;
+    try {
+      return this.interruption() ?? gates.admit(this, call, hedged);
+    } catch (fault) {
+      return this.guardsFault(fault);
+    }
+  }
+
+  /** A mistake in the call itself is no fault, and is thrown as it is. */
+  guardsFault(fault: unknown): Stop {
+    if (fault instanceof UsageError && !this.attempts) throw (this.mistake = fault);
+    return this.faultStop(fault);
+  }
+
   /** Asks the gates for a retry that would start after `delay`. It gives nothing if they agree. */
   reserve(delay: number): GiveUp | undefined {
-    const answer = this.policy.gates?.reserve(this, this.call, delay);
-    this.gated = true;
-    if (answer?.type !== 'permit') return answer;
-    this.reserved = answer;
-    return undefined;
+    const { call } = this;
+    const { gates } = this.policy;
+    if (!gates) return undefined;
+    try {
+      const answer = gates.reserve(this, call, delay, !!call.madeProgress);
+      this.gated = true;
+      if (answer.type !== 'permit') return answer;
+      this.reserved = answer;
+      return undefined;
+    } catch (fault) {
+      return this.faultStop(fault);
+    }
   }
 
   /** Tells the gates what became of the retry that they had set something aside for. */

@@ -1,32 +1,19 @@
 import { Failure } from '../errors/failure';
 import { andThen, type MaybeAsync } from '../maybe-async';
-import type { Call, Operation, Run } from './call';
-import type { CallOptions, Cost } from './call-options';
+import type { Call, Operation } from './call';
+import type { CheckedOptions } from './call-options';
 import { faultStop, type GiveUp } from './outcome';
-import { type Policy, responsesOf } from './policy';
+import { type Policy, responsesOf, type Schedule } from './policy';
+import type { Run } from './run';
 
 /** A call of the user's own function, which a catch may give a result after all. */
 export class FunctionCall<T> implements Call<T> {
-  readonly signal: AbortSignal | undefined;
-  readonly key: string | undefined;
-  readonly meta: unknown;
-  readonly cost: Cost | undefined;
-
   constructor(
-    /** An executor puts its policy together only when that is first asked for. */
-    private readonly owner: { readonly policy: Policy },
+    readonly policy: Policy,
+    readonly schedule: Schedule,
     readonly send: Operation<T>,
-    { signal, key, meta, cost }: CallOptions,
-  ) {
-    this.signal = signal ?? undefined;
-    this.key = key;
-    this.meta = meta;
-    this.cost = cost;
-  }
-
-  get policy(): Policy {
-    return this.owner.policy;
-  }
+    public options: CheckedOptions,
+  ) {}
 
   giveUp(end: GiveUp, attempts: number, lastFailed: Run<T> | undefined): MaybeAsync<T> {
     const { reason: stopReason, stoppedBy, error } = end;
@@ -39,7 +26,7 @@ export class FunctionCall<T> implements Call<T> {
       } catch (fault) {
         throw faultStop(fault, error).error;
       }
-      const context = { attempts, error, stopReason, stoppedBy, signal: this.signal };
+      const context = { attempts, error, stopReason, stoppedBy, signal: this.options.signal };
       if (found) return this.replace(lastFailed, handle(found[0], context) as MaybeAsync<T>);
     }
     return this.uncaught(end, attempts, lastFailed);

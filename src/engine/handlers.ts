@@ -3,8 +3,7 @@ import type { Failure } from '../errors/failure';
 import { compileMatcher, isErrorClass, type Matcher, type Thrown } from '../errors/matcher';
 import { ALL } from '../errors/states';
 import { andThen, type MaybeAsync } from '../maybe-async';
-import type { Stop } from './outcome';
-import { Scope } from './scope';
+import { Scope } from '../signals/scope';
 
 /** What an error handler is given beside the error. */
 export interface HandlerContext {
@@ -19,18 +18,16 @@ export interface HandlerContext {
 /** An error handler's answer. `retryAfter` replaces the delay. */
 export type HandlerAnswer = 'retry' | 'stop' | { readonly retryAfter: number };
 
-/** What a handler needs of an execution. */
-interface Asker {
-  readonly signal: AbortSignal | undefined;
-  consult<A>(callback: () => MaybeAsync<A>, scope: Scope): MaybeAsync<A | Stop>;
+/** One question to a handler. */
+interface Question {
+  /** That of the handler's signal. */
+  readonly scope: Scope;
+  /** Gives the delay to wait, or `null` for `'stop'`. */
+  readonly ask: () => MaybeAsync<number | null>;
 }
 
-/** Asks a handler about the `proposed` delay. It gives the delay to wait, or `null` for `'stop'`. */
-export type Handler = (
-  asker: Asker,
-  attempt: number,
-  proposed: number,
-) => MaybeAsync<number | null | Stop>;
+/** A handler with its error, which can be asked about a proposed `delay`. */
+export type Handler = (attempt: number, delay: number, signal: AbortSignal | undefined) => Question;
 
 /** Gives its handler for a failure that it matches. */
 export type HandlerFinder = (failure: Failure, ruledOut: boolean) => Handler | undefined;
@@ -47,8 +44,8 @@ function delayIn(answer: HandlerAnswer, proposed: number): number | null {
 }
 
 function bind(callback: Callback, error: unknown): Handler {
-  return (asker, attempt, delay) => {
-    const scope = new Scope(asker.signal);
+  return (attempt, delay, callersSignal) => {
+    const scope = new Scope(callersSignal);
     const context = {
       attempt,
       delay,
@@ -56,12 +53,10 @@ function bind(callback: Callback, error: unknown): Handler {
         return scope.signal;
       },
     };
-    const ask = (): MaybeAsync<number | null> =>
-      andThen(callback(error, context), (answer) => delayIn(answer, delay));
-    return andThen(asker.consult(ask, scope), (result) => {
-      scope.close();
-      return result;
-    });
+    return {
+      scope,
+      ask: () => andThen(callback(error, context), (answer) => delayIn(answer, delay)),
+    };
   };
 }
 

@@ -56,6 +56,11 @@ export function warnOuterCalls(warning: Warning, serial: number, error: unknown)
   if (byPrimitive.size > PRIMITIVES_KEPT) byPrimitive.delete(byPrimitive.keys().next().value);
 }
 
+/** For an error that ends several executions, of which the earlier ones have done their work. */
+export function warnOfEarlierWork(error: unknown): void {
+  warnOuterCalls('maybe-applied', nextSerial(), error);
+}
+
 /** The gravest warning from a call that ran inside the attempt with this `serial`. */
 export function innerWarning(failure: Failure, serial: number): Warning | undefined {
   if (ledger.lastWarner <= serial) return undefined;

@@ -2,16 +2,15 @@ import type { Failure } from '../errors/failure';
 import { isOrdinary } from '../errors/kind';
 import { andThen, anyAgrees, type MaybeAsync } from '../maybe-async';
 import type { StoppedBy } from '../observe/events';
+import type { Verdict } from './admission';
+import type { Call } from './call';
 import type { Handler, HandlerFinder } from './handlers';
-import type { Policy } from './policy';
+import { innerWarning, type Warning } from './inner-warnings';
+import { responsesOf } from './policy';
+import type { Run } from './run';
 
 /** Yes; no, and who said so; or the handler that has the say. */
 export type Ruling = true | StoppedBy | Handler;
-
-/** A call's own test of what is worth retrying. */
-interface OwnTest {
-  accepts?(failure: Failure, attempt: number): MaybeAsync<true | StoppedBy>;
-}
 
 /** Who to name when `objector` would not retry a failure: a bug or a cancellation comes first. */
 export function blame({ kind }: Failure, objector: StoppedBy): StoppedBy {
@@ -20,38 +19,64 @@ export function blame({ kind }: Failure, objector: StoppedBy): StoppedBy {
 }
 
 /**
- * Whether one failure is worth retrying, whatever retries remain. It is synchronous unless one of
- * the user's callbacks is not, and asks each of them at most once.
+ * Whether one failed run is safe and worth retrying, whatever retries remain. It is synchronous unless
+ * one of the user's callbacks is not, and asks each of them at most once.
  */
-export class Judgement {
+export class Judgement<T> {
+  /** Whether the run may have had an effect that the user has not said is safe to repeat. */
+  readonly mayBeApplied: boolean;
+  private readonly innerWarning: Warning | undefined;
   private knownRule: number | undefined = undefined;
   private acceptance: MaybeAsync<true | StoppedBy> | undefined = undefined;
   private filtered: MaybeAsync<boolean> | undefined = undefined;
 
   constructor(
-    private readonly policy: Policy,
+    private readonly call: Call<T>,
+    private readonly run: Run<T>,
     readonly failure: Failure,
-    private readonly call: OwnTest = {},
-    private readonly attempt = 1,
-  ) {}
+  ) {
+    this.innerWarning = innerWarning(failure, run.serial);
+    const isProof = call.provesNotApplied?.(failure, run) ?? failure.classification.notApplied;
+    this.mayBeApplied = !failure.marked && (!isProof || !!this.innerWarning);
+  }
 
   /** The number of the first rule that matches, from 1, or else 0. */
   get rule(): number {
-    const { rules } = this.policy;
+    const { rules } = this.call.policy;
     return rules ? (this.knownRule ??= rules.findIndex(({ find }) => find(this.failure)) + 1) : 0;
   }
 
+  /** Why running again is not safe, if it is not. */
+  veto(): StoppedBy | undefined {
+    const { call, failure, run, innerWarning } = this;
+    const own = call.veto?.(failure, run) ?? responsesOf(call.policy)?.veto(run);
+    if (own || !this.mayBeApplied) return own;
+    if (innerWarning && innerWarning !== 'maybe-applied') return innerWarning;
+    return call.policy.atMostOnce ? 'unsafe-write' : undefined;
+  }
+
   /** Goes by markers, the call's own test, `handlers`, classifiers, rules and filters, in that order. */
-  ruling(handlers = this.policy.handlers): MaybeAsync<Ruling> {
+  ruling(handlers = this.call.policy.handlers): MaybeAsync<Ruling> {
     const { failure, call } = this;
     if (failure.source === 'poll') return true;
     if (failure.marked !== undefined) return failure.marked || 'marker';
     if (!call.accepts) return this.byPolicy(handlers, failure.ruledOut);
     return andThen(
-      (this.acceptance ??= call.accepts(failure, this.attempt)),
+      (this.acceptance ??= call.accepts(failure, this.run.number)),
       (accepted): MaybeAsync<Ruling> =>
         accepted === true ? this.byPolicy(handlers, false) : accepted,
     );
+  }
+
+  /** What the gates are told. */
+  verdict(stoppedByHandler: boolean): Verdict {
+    const { failure, call } = this;
+    const { knowsEveryFailure, responses } = call.policy;
+    // Under `httpErrors`, an error that a function has made by hand may stand for a status.
+    const isCallersOwn =
+      knowsEveryFailure && !responses && failure.kind === 'unknown' && !failure.marked;
+    const aborted = !!call.options.signal?.aborted;
+    return { failure, aborted, isCallersOwn, stoppedByHandler, ruling: () => this.ruling([]) };
   }
 
   private byPolicy(handlers: readonly HandlerFinder[], ruledOut: boolean): MaybeAsync<Ruling> {
@@ -66,10 +91,11 @@ export class Judgement {
   }
 
   private passesFilters(): MaybeAsync<boolean> {
-    const { policy, failure, rule } = this;
+    const { failure, rule } = this;
+    const { policy, schedule } = this.call;
     const { rules, filters, comparators } = policy;
     if (rule) return rules?.[rule - 1]?.retries !== 0;
-    if (rules && policy.retries === undefined) return false;
+    if (rules && schedule.retries === undefined) return false;
     if (failure.kind === 'panic' && policy.panics) return true;
 
     const ordinary = isOrdinary(failure.kind);

@@ -1,58 +1,52 @@
-import type { Floors } from '../errors/failure';
+import { ignore } from '../close-unread';
+import type { Failure } from '../errors/failure';
 import { isPending, isThenable, type MaybeAsync } from '../maybe-async';
 import { Attempt } from './attempt';
 import { AttemptContext } from './attempt-context';
 import { type Call, inspect } from './call';
 import { Execution } from './execution';
-import { nextSerial, type Warning, warnOuterCalls } from './inner-warnings';
-import type { GiveUp, Step } from './outcome';
-import { isPlain } from './policy';
-import { stepAfter, takeStep } from './step';
+import { nextSerial } from './inner-warnings';
+import { failureOf, type GiveUp, type Step } from './outcome';
+import { hasTimeLimit, type Policy } from './policy';
+import { type Runner, runOnce } from './runner';
+import { announceGiveUp, grantRetry, ruledOut, stepAfter } from './step';
 
-/** The one retry loop. It carries on from a step that has been taken. */
-async function loop<T>(execution: Execution<T>, step: MaybeAsync<Step<T>>): Promise<T> {
-  for (;;) {
+/** The one retry loop: attempt, decision, wait. It starts from an attempt that has `ended`, if given one. */
+export async function loop<T>(
+  execution: Execution<T>,
+  runner: Runner,
+  ended?: Attempt<T>,
+): Promise<T> {
+  const { call } = execution;
+  for (; ; ended = undefined) {
+    ended ??= await runner(execution, new Attempt(call, execution.attempts + 1));
+
+    let step = stepAfter(execution, ended);
     if (isPending(step)) step = await step;
     if (step.type === 'done') return step.value;
     if (step.type !== 'retry') return giveUp(execution, step);
-
     const refusal = execution.shutdownStop() ?? execution.reserve(step.delay);
     if (refusal) return giveUp(execution, refusal);
+
     grantRetry(execution, step.delay);
     // Attempts with no delay between them would otherwise starve timers and I/O.
     if (step.delay || execution.attempts % 128 === 0) await execution.sleep(step.delay);
-    step = takeStep(execution);
+    const veto = call.prepare && (await prepareRetry(execution));
+    if (veto) return giveUp(execution, veto);
   }
 }
 
-export function grantRetry<T>(execution: Execution<T>, delay: number): void {
-  const { attempts: attempt, lastError: error, held, call, policy } = execution;
-  execution.announce('onRetry', { attempt, error, delay }, held?.call);
-  call.onRetry?.(attempt, error, delay);
-  // A wait that overruns `withMaxDuration` or meets a shutdown ends with this result, so it must stay whole.
-  if (policy.maxDuration === Infinity && !policy.shutdown) execution.releaseHeld();
+/** An attempt and its decision, for a queue that does the waiting. */
+export async function takeStep<T>(execution: Execution<T>): Promise<Step<T>> {
+  const attempt = new Attempt(execution.call, execution.attempts + 1);
+  return stepAfter(execution, await runOnce(execution, attempt));
 }
 
-/** What an executor around this execution must know before it runs it again. */
-function warningFrom<T>(execution: Execution<T>, end: GiveUp): Warning | undefined {
-  const { held, call, policy, mayBeApplied } = execution;
-  const veto = call.mayRestart ? undefined : (held?.veto() ?? end.stoppedBy);
-  if (veto === 'unsafe-write' || veto === 'spent-body') return veto;
-  if (!mayBeApplied) return undefined;
-  return policy.atMostOnce ? 'unsafe-write' : 'maybe-applied';
-}
-
-/** Ends an execution that has failed. It gives the run whose error the caller gets, if any. */
-export function announceGiveUp<T>(execution: Execution<T>, end: GiveUp): Execution<T>['held'] {
-  const { attempts, held } = execution;
-  const { reason: stopReason, stoppedBy, error } = end;
-  const taken = error === execution.lastError;
-  const warning = warningFrom(execution, end);
-  if (warning) warnOuterCalls(warning, execution.serial, error);
-  execution.endReservation(end);
-  execution.releaseHeld(taken);
-  execution.announce('onGiveUp', { attempts, error, stopReason, stoppedBy }, held?.call);
-  return taken ? held : undefined;
+async function prepareRetry<T>(execution: Execution<T>): Promise<GiveUp | void> {
+  const { call, lastError } = execution;
+  const veto =
+    execution.interruption() ?? (await execution.consult(() => call.prepare?.(lastError)));
+  return typeof veto === 'string' ? ruledOut(execution, veto) : veto;
 }
 
 function giveUp<T>(execution: Execution<T>, end: GiveUp): MaybeAsync<T> {
@@ -62,41 +56,71 @@ function giveUp<T>(execution: Execution<T>, end: GiveUp): MaybeAsync<T> {
   return call.giveUp(end, attempts, lastFailed);
 }
 
-/** Carries on from an attempt that has ended. A success stays out of the loop, to save a promise. */
-export function carryOn<T>(attempt: Attempt<T>, floors?: Floors): MaybeAsync<T> {
-  const step = stepAfter(attempt, floors);
-  return !isPending(step) && step.type === 'done' ? step.value : loop(attempt.execution, step);
+/** A mistake that a guard has noticed at once is thrown where the call is written, as any bad input is. */
+export function unlessMistaken<T>({ mistake }: Execution<T>, result: Promise<T>): Promise<T> {
+  if (!mistake) return result;
+  result.catch(ignore);
+  throw mistake;
 }
 
-/** Stands for a first attempt that ran before there was an execution. */
-export function firstAttemptOf<T>(call: Call<T>, serial: number, beganAt?: number): Attempt<T> {
-  const attempt = new Attempt(new Execution(call, { attempts: 1, beganAt }), call, 1);
-  attempt.serial = attempt.execution.serial = serial;
-  return attempt;
+/** How a first attempt that ran before there was an execution has failed. */
+interface EarlyFailure<T> {
+  readonly serial: number;
+  readonly value?: T;
+  readonly thrown?: unknown;
+  readonly outcome: Failure | GiveUp;
 }
 
-/** Runs a call. Where nothing watches or limits it, the execution is made only if it fails. */
-export function run<T>(call: Call<T>, policy = call.policy): Promise<T> {
-  const { signal, send } = call;
-  if (!isPlain(policy) || signal?.aborted) {
-    const execution = new Execution(call);
-    return Promise.resolve(execution.policy.runner.run(new Attempt(execution), carryOn));
+function carryOn<T>(call: Call<T>, early: EarlyFailure<T>, beganAt?: number): Promise<T> {
+  const execution = new Execution(call, { attempts: 1, beganAt });
+  const attempt = new Attempt(call, 1);
+  execution.serial = attempt.serial = early.serial;
+  attempt.value = early.value;
+  attempt.thrown = early.thrown;
+  return loop(execution, runOnce, execution.note(attempt.reject(early.outcome)));
+}
+
+/** Carries on from a first attempt that the call has made by itself, and that threw. */
+export function recover<T>(
+  call: Call<T>,
+  thrown: unknown,
+  beganAt?: number,
+  serial = nextSerial(),
+): Promise<T> {
+  return carryOn(
+    call,
+    { serial, thrown, outcome: failureOf(thrown, call.policy.classifiers) },
+    beganAt,
+  );
+}
+
+/** Whether an attempt that succeeds is nobody's business but the caller's. */
+function isPlain(policy: Policy): boolean {
+  return !(hasTimeLimit(policy) || policy.observers.length || policy.gates || policy.poll);
+}
+
+/** Runs a call. Most succeed at once, so where nothing watches or limits it, the execution is made only if it fails. */
+export function run<T>(call: Call<T>, runner: Runner = runOnce, beganAt?: number): Promise<T> {
+  const { policy, send } = call;
+  const { signal } = call.options;
+  if (runner !== runOnce || !isPlain(policy) || signal?.aborted) {
+    const execution = new Execution(call, { beganAt });
+    return unlessMistaken(execution, loop(execution, runner));
   }
 
   const serial = nextSerial();
-  const retry = (thrown: unknown): MaybeAsync<T> =>
-    carryOn(firstAttemptOf(call, serial).receiveThrown(thrown));
-  const receive =
+  const onThrown = (thrown: unknown): Promise<T> => recover(call, thrown, undefined, serial);
+  const onValue =
     (call.inspect ?? policy.responses) &&
     ((value: T): MaybeAsync<T> => {
-      const outcome = inspect(call, policy, value);
-      return outcome ? firstAttemptOf(call, serial).receive(value, carryOn, outcome) : value;
+      const outcome = inspect(call, value);
+      return outcome ? carryOn(call, { serial, value, outcome }) : value;
     });
   try {
     const result = send(new AttemptContext(1, undefined, false, signal));
     const settled = Promise.resolve(result);
-    return receive || isThenable(result) ? settled.then(receive, retry) : settled;
+    return onValue || isThenable(result) ? settled.then(onValue, onThrown) : settled;
   } catch (thrown) {
-    return Promise.resolve(retry(thrown));
+    return onThrown(thrown);
   }
 }

@@ -2,7 +2,7 @@ import type { Classifier } from '../errors/classifier';
 import type { Failure } from '../errors/failure';
 import type { StoppedBy } from '../observe/events';
 import type { GiveUp, Outcome } from './outcome';
-import type { Scope } from './scope';
+import type { Scope } from '../signals/scope';
 
 /** What one run gave, as its call is shown it. */
 export interface Run<T> {

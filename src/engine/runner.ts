@@ -1,39 +1,122 @@
-import type { Floors } from '../errors/failure';
-import type { MaybeAsync } from '../maybe-async';
-import type { Admission } from './admission';
-import type { Outcome, Stop } from './outcome';
+import type { Failure } from '../errors/failure';
+import { isPending, type MaybeAsync } from '../maybe-async';
+import type { Permit } from './admission';
+import type { Attempt } from './attempt';
+import { AttemptContext } from './attempt-context';
+import { type Call, inspect } from './call';
+import { CUT_SHORT } from './cutoff';
+import type { Execution } from './execution';
+import { failureOf, type GiveUp } from './outcome';
+import type { Poll } from './polling';
 
-/** What is done once an attempt has ended. `floors` take the place of its failure's own. */
-export type Next<A, R> = (ended: A, floors?: Floors) => MaybeAsync<R>;
-
-/** An attempt, as a runner sees it. `A` is the attempt's own type. */
-export interface Runnable<A> {
-  readonly key: string | undefined;
-  readonly outcome: Outcome<unknown> | undefined;
-  /** Asks the gates. */
-  admit(): MaybeAsync<Admission>;
-  /** Runs it, unless it was refused, and then goes on to `next`. */
-  start<R>(admission: MaybeAsync<Admission>, next: Next<A, R>, onStart?: () => void): MaybeAsync<R>;
-  /** A second attempt under the same number, if the work may run twice. */
-  copy(): A | undefined;
-  /** Ends it whatever its run is doing, and discards what that gives. */
-  abandon(outcome: Stop): unknown;
-  /** For one that has failed: why it may not be retried, if it may not. */
-  objection(): MaybeAsync<Stop | undefined>;
-  /** For one that has failed: frees what it gave, since another's outcome will stand. */
-  dismiss(): void;
+/** What a runner may be told by the one around it. */
+export interface RunOptions<T> {
+  /** Called just before the function. */
+  readonly onStart?: () => void;
+  /** Where a second copy is to go, if not to the same call. */
+  readonly copyTo?: () => Call<T> | undefined;
 }
 
-/** Makes one attempt, as the count sees it, out of several runs: at once, or one after another. */
-export interface Runner {
-  /** Gives `next` the run whose outcome stands. `copy` takes the place of `first.copy`. */
-  run<A extends Runnable<A>, R>(
-    first: A,
-    next: Next<A, R>,
-    copy?: () => A | undefined,
-  ): MaybeAsync<R>;
+/**
+ * Makes one attempt, as the count sees it, out of one run or several: at once, as a hedge does, or one
+ * after another, as a failover does. It gives the attempt whose outcome stands.
+ */
+export type Runner = <T>(
+  execution: Execution<T>,
+  first: Attempt<T>,
+  options?: RunOptions<T>,
+) => Promise<Attempt<T>>;
+
+/** Gives the run's context, or ends the attempt. A gate may have kept it waiting for too long. */
+function begin<T>(
+  execution: Execution<T>,
+  attempt: Attempt<T>,
+  admission: Permit | GiveUp | undefined,
+): AttemptContext | undefined {
+  const { policy, signal } = execution;
+  const { call, number, hedged } = attempt;
+  const permit = admission?.type === 'permit' ? admission : undefined;
+  if (attempt.outcome) return void permit?.onEnd?.(attempt.outcome);
+  attempt.permit = permit;
+  const obstacle = execution.interruption() ?? (permit ? undefined : (admission as GiveUp));
+  if (obstacle) return void attempt.end(obstacle);
+
+  execution.begin(attempt);
+  attempt.cutoff = policy.Cutoff && new policy.Cutoff(signal, policy.timeout, execution.timeLeft());
+  permit?.onStart?.();
+  if (hedged) execution.announce('onHedge', { attempt: number }, call);
+  return new AttemptContext(number, execution.lastError, hedged, signal, attempt.scope);
 }
 
-export const RUN_ONCE: Runner = {
-  run: (attempt, next) => attempt.start(attempt.admit(), next),
-};
+/** A timeout's error is made here and not in the timer, so that its async stack shows the caller. */
+function timeOut<T>(execution: Execution<T>, attempt: Attempt<T>): Attempt<T> {
+  const expiry = attempt.cutoff?.expiry(() => execution.deadlineError());
+  return execution.note(attempt.abandon(expiry as Failure));
+}
+
+function receiveThrown<T>(
+  execution: Execution<T>,
+  attempt: Attempt<T>,
+  thrown: unknown,
+): Attempt<T> {
+  if (attempt.outcome) return attempt;
+  attempt.thrown = thrown;
+  return execution.note(attempt.reject(failureOf(thrown, execution.policy.classifiers)));
+}
+
+/** Takes what the run resolved with, which the call or a result comparator may yet reject. */
+function receive<T>(
+  execution: Execution<T>,
+  attempt: Attempt<T>,
+  value: T | typeof CUT_SHORT,
+): MaybeAsync<Attempt<T>> {
+  // A runner may have abandoned it meanwhile.
+  if (attempt.outcome) return attempt;
+  if (value === CUT_SHORT) return timeOut(execution, attempt);
+  attempt.value = value;
+  const rejection = inspect(attempt.call, value);
+  if (rejection) return execution.note(attempt.reject(rejection));
+  const { poll } = execution.policy;
+  return poll ? compare(execution, attempt, poll(value)) : attempt.end({ type: 'done', value });
+}
+
+async function compare<T>(
+  execution: Execution<T>,
+  attempt: Attempt<T>,
+  polling: ReturnType<Poll>,
+): Promise<Attempt<T>> {
+  const polled = await (attempt.cutoff?.race(polling) ?? polling);
+  if (attempt.outcome) return attempt;
+  if (polled === CUT_SHORT) return timeOut(execution, attempt);
+  attempt.end(polled ?? { type: 'done', value: attempt.value as T });
+  // A comparator's fault carries the result to the caller.
+  if (polled?.type === 'stop') attempt.release(true);
+  return execution.note(attempt);
+}
+
+/** Asks the gates, runs the function, and looks at what it gave. The plainest runner. */
+export async function runOnce<T>(
+  execution: Execution<T>,
+  attempt: Attempt<T>,
+  options?: RunOptions<T>,
+): Promise<Attempt<T>> {
+  let admission = execution.admit(attempt);
+  try {
+    if (isPending(admission)) admission = await admission;
+  } catch (fault) {
+    admission = execution.faultStop(fault);
+  }
+  const context = begin(execution, attempt, admission);
+  if (!context) return attempt;
+
+  options?.onStart?.();
+  const { send } = attempt.call;
+  let value;
+  try {
+    attempt.work = Promise.resolve(send(context));
+    value = await (attempt.cutoff?.race(attempt.work) ?? attempt.work);
+  } catch (thrown) {
+    return receiveThrown(execution, attempt, thrown);
+  }
+  return receive(execution, attempt, value);
+}

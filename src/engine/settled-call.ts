@@ -1,12 +1,12 @@
 import type { Failure } from '../errors/failure';
-import { isPending, type MaybeAsync } from '../maybe-async';
+import type { MaybeAsync } from '../maybe-async';
 import type { StoppedBy, StopReason } from '../observe/events';
-import { Attempt } from './attempt';
-import type { Run } from './call';
 import { Execution } from './execution';
 import { FunctionCall } from './function-call';
-import { carryOn } from './loop';
+import { loop, unlessMistaken } from './loop';
 import type { GiveUp } from './outcome';
+import type { Run } from './run';
+import type { Runner } from './runner';
 
 /** How an execution ended, as `executeSettled` reports it. */
 export type Settled<T> = (
@@ -48,7 +48,7 @@ export class SettledCall<T> extends FunctionCall<T> {
   }
 
   /** `next` is never called at once. */
-  settle<R>(next: (settled: Settled<T>) => R): Promise<R> {
+  settle<R>(runner: Runner, next: (settled: Settled<T>) => R): Promise<R> {
     const { errors } = this;
     const execution = new Execution<T>(this, { beganAt: performance.now() });
     const resolved = (value: T): R =>
@@ -65,11 +65,6 @@ export class SettledCall<T> extends FunctionCall<T> {
         errors,
       });
     };
-    return Promise.resolve(
-      execution.policy.runner.run(new Attempt(execution), (attempt, floors) => {
-        const result = carryOn(attempt, floors);
-        return isPending(result) ? result.then(resolved, rejected) : resolved(result);
-      }),
-    );
+    return unlessMistaken(execution, loop(execution, runner)).then(resolved, rejected);
   }
 }

@@ -7,9 +7,12 @@ export function field(value: unknown, key: PropertyKey): unknown {
   }
 }
 
+/** Every path is a literal, and splitting one costs far more than reading it. */
+const keysByPath: Record<string, string[]> = {};
+
 /** Reads a nested property, such as `response.data`. */
 export function fieldAt(value: unknown, path: string): unknown {
-  return path.split('.').reduce(field, value);
+  return (keysByPath[path] ??= path.split('.')).reduce(field, value);
 }
 
 /** Gives `undefined` if `action` throws: for looking into, or closing, what is not ours. */

@@ -8,13 +8,12 @@ import {
   checkPositive,
   checkWhole,
 } from '../check';
-import type { Permit } from '../engine/admission';
-import { type Refusal, refusal } from '../engine/outcome';
+import { type GateRequest, type Permit, type Refusal, refusal } from '../engine/doors/gates';
 import { CircuitOpenError } from '../errors/circuit-open-error';
 import { andThen } from '../maybe-async';
 import { notify } from '../observe/events';
 import { type Evidence, evidenceOf } from './evidence';
-import { type Gate, type GateRequest, type GuardName, type Mechanism, OPEN } from './gate';
+import { type Gate, type GuardName, type Mechanism, OPEN } from './gate';
 import { Guard } from './guard';
 
 /** The options of a `CircuitBreaker`. */

@@ -1,4 +1,4 @@
-import type { Verdict } from '../engine/admission';
+import type { Verdict } from '../engine/doors/gates';
 import type { Failure } from '../errors/failure';
 import { isOrdinary } from '../errors/kind';
 import { replyOf } from '../errors/reply';

@@ -1,17 +1,16 @@
-import { UsageError } from '../check';
-import type { Applicant, Destination, Gates, Permit } from '../engine/admission';
-import { Cutoff } from '../engine/cutoff';
-import { type GiveUp, type Refusal, stop } from '../engine/outcome';
-import type { Policy } from '../engine/policy';
-import { isPending, type MaybeAsync } from '../maybe-async';
 import {
-  type Gate,
+  type GatedCall,
   type GateRequest,
-  type GuardName,
-  type Mechanism,
-  OPEN,
-  type Outlook,
-} from './gate';
+  type Gates,
+  type Permit,
+  type Refusal,
+  requestFor,
+  type Standing,
+  stop,
+} from '../engine/doors/gates';
+import { Cutoff, type Plan, type Policy } from '../engine/doors/plans';
+import { isPending, type MaybeAsync } from '../maybe-async';
+import { type Gate, type GuardName, type Mechanism, OPEN, type Outlook } from './gate';
 import { both, FREE_PASS } from './permits';
 
 /**
@@ -44,40 +43,22 @@ export function outlookOf(gates: readonly Gate[], request: GateRequest, delay = 
   return worst;
 }
 
-/** All that a gate is told of an attempt. Only a gate that is `keyed` is told the key. */
-export function requestOf(
-  applicant: Applicant,
-  destination: Destination,
-  keyed: boolean,
-  hedged = false,
-): GateRequest {
-  const { policy, signal, shutdown, lastError } = applicant;
-  return {
-    key: keyed ? destination.key : undefined,
-    cost: destination.cost,
-    isMixed: !!destination.isMixed,
-    priority: policy.priority,
-    isRetry: applicant.attempts > 0,
-    isNew: !applicant.gated,
-    hedged,
-    maxWait: hedged ? 0 : applicant.retryWindow(),
-    timeLeft: applicant.timeLeft(),
-    timeout: Math.min(policy.timeout, policy.deadline),
-    signal,
-    shutdown,
-    lastError,
-  };
-}
-
 function releaseAndThrow(held: Permit, fault: unknown): never {
   held.onEnd?.(stop('fault', fault));
   throw fault;
 }
 
+/** Both permits, or else the refusal, for which the one that is `held` is given back. */
+function joined(held: Permit, answer: Permit | Refusal): Permit | Refusal {
+  if (answer.type === 'permit') return both(held, answer);
+  held.onEnd?.(answer);
+  return answer;
+}
+
 /** All of a policy's gates as one. It gives a permit from each, or keeps none. */
 export class GateChain implements Gates {
   private readonly gates: Gate[];
-  readonly keyed: boolean;
+  private readonly keyed: boolean;
   /** Those after the first, which must not be left to refuse an attempt that has queued for it. */
   private readonly later: Gate[];
 
@@ -91,37 +72,24 @@ export class GateChain implements Gates {
     this.later = this.gates.slice(1);
   }
 
-  admit(
-    applicant: Applicant,
-    destination: Destination,
-    hedged: boolean,
-  ): MaybeAsync<Permit | GiveUp> {
-    try {
-      const plain = requestOf(applicant, destination, this.keyed, hedged);
-      const request = this.amend?.(plain) ?? plain;
-      return outlookOf(this.later, request).refuse?.() ?? this.pass(request, 0, FREE_PASS);
-    } catch (fault) {
-      if (fault instanceof UsageError && !applicant.attempts) throw fault;
-      return applicant.faultStop(fault);
-    }
+  admit(standing: Standing, call: GatedCall, hedged: boolean): MaybeAsync<Permit | Refusal> {
+    const plain = requestFor(standing, call, this.keyed, hedged);
+    const request = this.amend?.(plain) ?? plain;
+    return outlookOf(this.later, request).refuse?.() ?? this.pass(request, 0, FREE_PASS);
   }
 
-  reserve(applicant: Applicant, destination: Destination, delay: number): Permit | GiveUp {
-    let held = FREE_PASS;
-    let refusal: GiveUp | undefined;
-    try {
-      const request = requestOf(applicant, destination, this.keyed);
-      refusal = outlookOf(this.gates, request, delay).refuse?.();
-      for (const gate of destination.madeProgress ? [] : this.gates) {
-        const answer: Permit | GiveUp = refusal ?? gate.reserve?.(request) ?? FREE_PASS;
-        if (answer.type === 'permit') held = both(held, answer);
-        else refusal = answer;
+  reserve(standing: Standing, call: GatedCall, delay: number, isFree: boolean): Permit | Refusal {
+    const request = requestFor(standing, call, this.keyed);
+    let held = outlookOf(this.gates, request, delay).refuse?.() ?? FREE_PASS;
+    for (const gate of isFree ? [] : this.gates) {
+      if (held.type !== 'permit') break;
+      try {
+        held = joined(held, gate.reserve?.(request) ?? FREE_PASS);
+      } catch (fault) {
+        releaseAndThrow(held as Permit, fault);
       }
-    } catch (fault) {
-      refusal = applicant.faultStop(fault);
     }
-    if (refusal) held.onEnd?.(refusal);
-    return refusal ?? held;
+    return held;
   }
 
   /** Takes the request through the gates from `index` on, with the permits `held` so far. */
@@ -151,9 +119,8 @@ export class GateChain implements Gates {
     held: Permit,
     answer: Permit | Refusal,
   ): MaybeAsync<Permit | Refusal> {
-    if (answer.type === 'permit') return this.pass(request, index + 1, both(held, answer));
-    held.onEnd?.(answer);
-    return answer;
+    const all = joined(held, answer);
+    return all.type === 'permit' ? this.pass(request, index + 1, all) : all;
   }
 }
 
@@ -191,9 +158,9 @@ export function install(
   policy: Policy,
   name: GuardName,
   mechanism: Mechanism | undefined,
-): Partial<Policy> | undefined {
+): Partial<Plan> | undefined {
   if (!mechanism) return undefined;
-  if ('run' in mechanism) return { runner: mechanism, Cutoff };
+  if (typeof mechanism === 'function') return { runner: mechanism, Cutoff };
 
   if (!serials.has(mechanism)) serials.set(mechanism, ++lastSerial);
   const kept = linksOf(policy).filter((link) =>

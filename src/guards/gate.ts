@@ -1,35 +1,9 @@
-import type { Permit } from '../engine/admission';
-import type { Interrupts } from '../engine/alarm';
-import type { Cost } from '../engine/call-options';
-import type { Refusal } from '../engine/outcome';
-import type { Runner } from '../engine/runner';
+import type { GateRequest, Permit, Refusal } from '../engine/doors/gates';
+import type { Runner } from '../engine/doors/runners';
 import type { MaybeAsync } from '../maybe-async';
 
 /** The name of a guard's class. */
 export type GuardName = 'Throttle' | 'CircuitBreaker' | 'RetryBudget' | 'Hedge';
-
-/** One attempt that wants to start. A gate that makes it wait must let it go on an interrupt. */
-export interface GateRequest extends Interrupts {
-  /** Given only to a gate that is `keyed`, since it may be costly to work out. */
-  readonly key: string | undefined;
-  readonly cost: Cost | undefined;
-  /** Whether this gate may see its call go to several services, as in a failover. */
-  readonly isMixed: boolean;
-  readonly priority: number;
-  readonly isRetry: boolean;
-  /** Whether this is the first that the gates hear of its execution. */
-  readonly isNew: boolean;
-  /** Whether it is a second copy of a slow attempt, which nobody would miss. */
-  readonly hedged: boolean;
-  /** It may not start later than this many milliseconds from now. */
-  readonly maxWait: number;
-  /** It must have ended this many milliseconds from now. */
-  readonly timeLeft: number;
-  /** The longest that an attempt of this executor may take. */
-  readonly timeout: number;
-  /** For the `cause` of a refusal. */
-  readonly lastError: unknown;
-}
 
 /** How a gate would treat a request now. */
 export interface Outlook {

@@ -1,11 +1,11 @@
-import type { Policy } from '../engine/policy';
+import type { Plan, Policy } from '../engine/doors/plans';
 import type { GuardName, Mechanism } from './gate';
 import { install } from './gate-chain';
 
 /** A budget, a breaker, a throttle or a hedge. */
 export abstract class Guard {
   /** @internal The change that adds it to a policy, or nothing if `name` is not that of its class. */
-  addTo(policy: Policy, name: GuardName): Partial<Policy> | undefined {
+  addTo(policy: Policy, name: GuardName): Partial<Plan> | undefined {
     return install(policy, name, this.mechanismAs(name));
   }
 

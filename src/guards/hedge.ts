@@ -1,10 +1,9 @@
 import { checkFinite, checkFraction, checkOptions } from '../check';
-import { Alarm } from '../engine/alarm';
-import type { Next, Runnable, Runner } from '../engine/runner';
-import { notify } from '../observe/events';
+import { Alarm } from '../signals/alarm';
+import { Attempt, type Runner, runOnce } from '../engine/doors/runners';
 import type { GuardName, Mechanism } from './gate';
 import { Guard } from './guard';
-import { HedgeRace } from './hedge-race';
+import { race } from './hedge-race';
 import { LatencyHistogram } from './latency-histogram';
 
 /** The options of a `Hedge`. */
@@ -54,42 +53,33 @@ export class Hedge extends Guard {
     return this.#running > 0;
   }
 
-  readonly #runner: Runner = {
-    run: <A extends Runnable<A>, R>(first: A, next: Next<A, R>, copy = () => first.copy()) => {
-      let startedAt = 0;
-      let alarm: Alarm | undefined;
-      let race: HedgeRace<A> | undefined;
+  readonly #runner: Runner = async (execution, first, options) => {
+    let startedAt = 0;
+    let alarm: Alarm | undefined;
+    let racing: Promise<typeof first> | undefined;
 
-      const onStart = (): void => {
-        startedAt = performance.now();
-        this.#running++;
-        this.#allowance = Math.min(this.#allowance + this.#ratio, BURST);
-        // Nobody could catch what a timer throws, so that is reported as a listener's fault is.
-        alarm = new Alarm(this.#after ?? this.#latencies.quantile, () =>
-          notify([first], () => void (race = this.#race(first, copy))),
-        );
-      };
-      const onEnd: Next<A, R> = () => {
-        if (!alarm) return next(first);
-        alarm.stop();
-        this.#running--;
-        const { outcome } = first;
-        // A quick failure says nothing of how long a success takes.
-        const telling = outcome?.type !== 'failed' || outcome.kind === 'timeout';
-        if (telling && this.#after === undefined) {
-          this.#latencies.add(performance.now() - startedAt);
-        }
-        return race ? race.finish(next) : next(first);
-      };
-      return first.start(first.admit(), onEnd, onStart);
-    },
+    const startCopy = (): void => {
+      if (this.#allowance < 1 || first.outcome || execution.policy.atMostOnce) return;
+      const second = new Attempt(options?.copyTo?.() ?? first.call, first.number, true);
+      // Taken now, since a gate may answer later, and given back if the copy never starts.
+      this.#allowance--;
+      racing = race(execution, first, firstRun, second, () => this.#allowance++);
+    };
+    const onStart = (): void => {
+      startedAt = performance.now();
+      this.#running++;
+      this.#allowance = Math.min(this.#allowance + this.#ratio, BURST);
+      alarm = new Alarm(this.#after ?? this.#latencies.quantile, startCopy);
+    };
+    const firstRun = runOnce(execution, first, { onStart });
+    const { outcome } = await firstRun;
+    if (!alarm) return first;
+
+    alarm.stop();
+    this.#running--;
+    // A quick failure says nothing of how long a success takes.
+    const telling = outcome?.type !== 'failed' || outcome.kind === 'timeout';
+    if (telling && this.#after === undefined) this.#latencies.add(performance.now() - startedAt);
+    return racing ?? first;
   };
-
-  #race<A extends Runnable<A>>(first: A, copy: () => A | undefined): HedgeRace<A> | undefined {
-    const second = this.#allowance >= 1 && !first.outcome && copy();
-    if (!second) return undefined;
-    // Taken now, since a gate may answer later, and given back if the copy never starts.
-    this.#allowance--;
-    return new HedgeRace(first, second, () => this.#allowance++);
-  }
 }

@@ -1,9 +1,8 @@
 import { badInput, checkFunction, checkOptions, checkWhole, UsageError } from '../check';
-import type { Permit } from '../engine/admission';
-import { checkKey } from '../engine/call-options';
-import type { Refusal } from '../engine/outcome';
-import type { Policy } from '../engine/policy';
-import type { Runner } from '../engine/runner';
+import { checkKey } from '../engine/doors/calls';
+import type { Permit, Refusal } from '../engine/doors/gates';
+import type { Plan, Policy } from '../engine/doors/plans';
+import type { Runner } from '../engine/doors/runners';
 import { andThen } from '../maybe-async';
 import { type Place, Queue } from '../queue';
 import { type Gate, type GuardName, type Mechanism, OPEN } from './gate';
@@ -85,23 +84,20 @@ export class PerKey<G> {
   }
 
   /** @internal */
-  addTo(policy: Policy, name: GuardName): Partial<Policy> | undefined {
+  addTo(policy: Policy, name: GuardName): Partial<Plan> | undefined {
     this.#mechanisms[name] ??= name === 'Hedge' ? this.#runnerAs(name) : this.#gateAs(name);
     return install(policy, name, this.#mechanisms[name]);
   }
 
   #runnerAs(name: GuardName): Runner {
-    return {
-      run: (first, next, copy) => {
-        let runner;
-        try {
-          runner = this.#entryFor(first.key, name).mechanismAs<Runner>(name);
-        } catch (fault) {
-          if (fault instanceof UsageError) throw fault;
-          return first.start(Promise.reject(fault), next);
-        }
-        return runner.run(first, next, copy);
-      },
+    return (execution, first, options) => {
+      let runner;
+      try {
+        runner = this.#entryFor(first.call.options.key, name).mechanismAs<Runner>(name);
+      } catch (fault) {
+        return Promise.resolve(first.end(execution.guardsFault(fault)));
+      }
+      return runner(execution, first, options);
     };
   }
 

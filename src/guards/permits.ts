@@ -1,5 +1,4 @@
-import type { Diagnosis, Permit, Verdict } from '../engine/admission';
-import type { Outcome } from '../engine/outcome';
+import type { Diagnosis, Outcome, Permit, Verdict } from '../engine/doors/gates';
 
 /** Two permits that hear the same. */
 class Both implements Permit {

@@ -1,6 +1,5 @@
 import { checkFraction, checkOptions, checkPositive, checkWhole } from '../check';
-import type { Permit } from '../engine/admission';
-import { refusal } from '../engine/outcome';
+import { type Permit, refusal } from '../engine/doors/gates';
 import type { Gate, GuardName, Mechanism } from './gate';
 import { Guard } from './guard';
 import { FREE_PASS } from './permits';

@@ -1,16 +1,21 @@
 import { badInput } from '../check';
 import { plainHttpErrors } from '../classifiers/plain-http-errors';
 import { adviceIn } from '../classifiers/server-advice';
-import type { Run } from '../engine/call';
-import { checkCost, checkKey, type Cost } from '../engine/call-options';
-import type { Policy } from '../engine/policy';
-import { RUN_ONCE } from '../engine/runner';
+import {
+  checkCost,
+  type CheckedOptions,
+  checkKey,
+  type Cost,
+  type Run,
+} from '../engine/doors/calls';
+import { type Runner, runOnce } from '../engine/doors/runners';
 import type { Failure } from '../errors/failure';
 import { quietly } from '../errors/links';
 import type { Reply } from '../errors/reply';
 import { isThenable } from '../maybe-async';
 import type { StoppedBy } from '../observe/events';
 import { HttpCall } from './http-call';
+import type { HttpSettings } from './options';
 import { hasIdempotencyKey, type SentRequest } from './write-safety';
 
 /** The `meta` of a request that the fetch or axios client sends. */
@@ -33,7 +38,7 @@ function parse(url: string): URL | undefined {
 }
 
 /** A request that we send ourselves, and so can see. `R` is what the user's callbacks get of it. */
-export abstract class ClientCall<T, R> extends HttpCall<T> {
+export abstract class ClientCall<T, R> extends HttpCall<T> implements CheckedOptions {
   /** Those of the request as it stands, once somebody has read them. */
   private knownKey: string | undefined = undefined;
   private knownCost: Cost | undefined = undefined;
@@ -45,6 +50,18 @@ export abstract class ClientCall<T, R> extends HttpCall<T> {
   protected abstract get url(): string;
   /** Whether the attempt is known to have followed no redirect. */
   protected abstract wasDirect(failure: Failure, run: Run<T>): boolean;
+
+  constructor(
+    settings: HttpSettings,
+    readonly signal: AbortSignal | undefined,
+  ) {
+    super(settings);
+  }
+
+  /** It stands for its own options, since they are worked out from the request only if they are read. */
+  get options(): CheckedOptions {
+    return this;
+  }
 
   get key(): string {
     const { key } = this.settings;
@@ -66,13 +83,12 @@ export abstract class ClientCall<T, R> extends HttpCall<T> {
   }
 
   /** Only a read is hedged. */
-  override get policy(): Policy {
-    const { policy, methods } = this.settings;
-    if (policy.runner === RUN_ONCE) return policy;
+  get runner(): Runner {
+    const { runner } = this.policy;
+    if (runner === runOnce) return runner;
     const { method, oneShot } = this.sent;
-    const isRead =
-      (READ_METHODS.includes(method) && methods.includes(method)) || this.isSafeToRepeat();
-    return isRead && !oneShot ? policy : { ...policy, runner: RUN_ONCE };
+    const isRead = READ_METHODS.includes(method) && this.settings.methods.includes(method);
+    return !oneShot && (isRead || this.isSafeToRepeat()) ? runner : runOnce;
   }
 
   labelLazily(event: object): void {

@@ -1,5 +1,4 @@
-import type { AttemptContext } from '../engine/attempt-context';
-import type { Run } from '../engine/call';
+import type { AttemptContext, Run } from '../engine/doors/calls';
 import type { Failure } from '../errors/failure';
 import { isOneShot } from '../responses/one-shot';
 import { ClientCall } from './client-call';

@@ -1,6 +1,6 @@
 import { checkFunction } from '../check';
 import { plainHttpErrors } from '../classifiers/plain-http-errors';
-import { run } from '../engine/loop';
+import { run } from '../engine/doors/calls';
 import { type Fetch, FetchCall, type FetchRequest } from './fetch-call';
 import { type ClientRetryOptions, clientSettings, defaultSettings } from './options';
 import type { HttpError } from '../responses/response';
@@ -29,7 +29,8 @@ export function createRetryableFetch(options: FetchRetryOptions = {}): typeof fe
     const send = given ?? (globalThis.fetch === retrying ? original : globalThis.fetch);
     try {
       const call = new FetchCall(settings, send, input, init);
-      return call.given?.spare ? run(call).finally(() => call.given?.close()) : run(call);
+      const response = run(call, call.runner);
+      return call.given?.spare ? response.finally(() => call.given?.close()) : response;
     } catch (error) {
       return Promise.reject(error);
     }

@@ -1,7 +1,6 @@
 import { adviceIn } from '../classifiers/server-advice';
-import type { Call, Operation } from '../engine/call';
-import { blame } from '../engine/judgement';
-import type { Policy } from '../engine/policy';
+import { blame, type Call, type CheckedOptions, type Operation } from '../engine/doors/calls';
+import type { Plan, Schedule } from '../engine/doors/plans';
 import type { Failure } from '../errors/failure';
 import { isOrdinary } from '../errors/kind';
 import { type Reply, replyOf } from '../errors/reply';
@@ -12,19 +11,15 @@ import type { HttpSettings } from './options';
 
 /** What every HTTP interface adds to a call: its options' test of what is worth retrying. */
 export abstract class HttpCall<T> extends ResponseCare<T> implements Call<T> {
-  abstract readonly key: string | undefined;
-  abstract readonly meta: unknown;
+  abstract readonly options: CheckedOptions;
   abstract readonly send: Operation<T>;
+  readonly policy: Plan;
+  readonly schedule: Schedule;
 
-  constructor(
-    readonly settings: HttpSettings,
-    readonly signal: AbortSignal | undefined,
-  ) {
+  constructor(readonly settings: HttpSettings) {
     super();
-  }
-
-  get policy(): Policy {
-    return this.settings.policy;
+    this.policy = settings.policy;
+    this.schedule = settings.schedule;
   }
 
   /** Puts an error into the shape that this client's callbacks expect. */

@@ -10,8 +10,14 @@ import {
   checkFunction,
   checkOptions,
 } from '../check';
-import type { Cost } from '../engine/call-options';
-import { DEFAULT_POLICY, type Policy, policyOf } from '../engine/policy';
+import type { Cost } from '../engine/doors/calls';
+import {
+  DEFAULT_PLAN,
+  DEFAULT_SCHEDULE,
+  type Plan,
+  planOf,
+  type Schedule,
+} from '../engine/doors/plans';
 import type { Classifier } from '../errors/classifier';
 import type { Thrown } from '../errors/matcher';
 import type { Executor } from '../executor';
@@ -88,7 +94,8 @@ export interface HttpSettings extends Pick<
   AnyOptions,
   'shouldRetry' | 'onRetry' | 'safeToRepeat' | 'beforeRetry' | 'key' | 'cost'
 > {
-  readonly policy: Policy;
+  readonly policy: Plan;
+  readonly schedule: Schedule;
   /** The interface's own, which comes after those of an executor. */
   readonly classifier: Classifier;
   readonly retryDelay: number;
@@ -113,7 +120,8 @@ export const CLIENT_KEYS = [...HTTP_KEYS, 'methods', 'safeToRepeat', 'beforeRetr
 
 export function defaultSettings(classifier: Classifier): HttpSettings {
   return {
-    policy: { ...DEFAULT_POLICY, retries: 3, classifiers: [classifier], maxHint: 60_000 },
+    policy: { ...DEFAULT_PLAN, classifiers: [classifier], maxHint: 60_000 },
+    schedule: { ...DEFAULT_SCHEDULE, retries: 3 },
     classifier,
     retryDelay: 1000,
     exponentialBackoff: false,
@@ -144,15 +152,20 @@ function checkMethods(setting: string, methods: readonly string[]): string[] {
   );
 }
 
-const countOf = (policy: Policy): number | undefined => policy.retriesOverride ?? policy.retries;
+/** An executor with no count gets the client's, unless it has rules: then no count means that only those retry. */
+function scheduleOf(
+  { plan, schedule }: Executor,
+  { policy, schedule: own }: HttpSettings,
+): Schedule {
+  const clients = plan.rules ? undefined : (policy.retriesOverride ?? own.retries);
+  return { retries: schedule.retries ?? clients, backoff: schedule.backoff };
+}
 
-function checkExecutor(setting: string, executor: Executor, base: HttpSettings): Policy {
-  const policy = policyOf(setting, executor);
+function checkExecutor(setting: string, executor: Executor, base: HttpSettings): Plan {
+  const policy = planOf(setting, executor);
   const { classifiers, poll } = policy;
   return {
     ...policy,
-    // Beside rules, no count means that an error which matches none is not retried.
-    retries: policy.retries ?? (policy.rules ? undefined : countOf(base.policy)),
     classifiers: [...classifiers, base.classifier],
     // An HTTP call looks after its own responses.
     responses: undefined,
@@ -180,18 +193,20 @@ export function settingsFrom(
   const given =
     executor === undefined ? base.policy : checkExecutor(`${place}.executor`, executor, base);
   const policy = { ...given };
+  let schedule = executor === undefined ? base.schedule : scheduleOf(executor, base);
   policy.retriesOverride = retries ?? given.retriesOverride;
   policy.maxHint =
     read(place, 'maxRetryAfter', options.maxRetryAfter, checkCap) ?? base.policy.maxHint;
   if ((delay ?? doubles) !== undefined) {
     const backoff = exponential(retryDelay, exponentialBackoff ? 2 : 1);
-    policy.backoff = backoff;
+    schedule = { ...schedule, backoff };
     policy.rules = given.rules?.map((rule) => ({ ...rule, backoff }));
   }
 
   return {
     ...base,
     policy,
+    schedule,
     retryDelay,
     exponentialBackoff,
     statusCodes:

@@ -1,5 +1,5 @@
 import { badInput } from '../check';
-import { closeStream } from '../engine/close-unread';
+import { closeStream } from '../close-unread';
 import { field, quietly } from '../errors/links';
 import { propertiesOf } from './fetch-snapshot';
 

@@ -1,10 +1,16 @@
 import { checkFunction } from '../check';
 import { httpErrors } from '../classifiers/http-errors';
-import type { AttemptContext } from '../engine/attempt-context';
-import type { Operation, Run } from '../engine/call';
-import { CALL_KEYS, type CallOptions, checkCallOptions, type Cost } from '../engine/call-options';
-import { closeStream } from '../engine/close-unread';
-import { run } from '../engine/loop';
+import {
+  type AttemptContext,
+  CALL_KEYS,
+  type CallOptions,
+  checkCallOptions,
+  type CheckedOptions,
+  type Operation,
+  run,
+  type Run,
+} from '../engine/doors/calls';
+import { closeStream } from '../close-unread';
 import type { Failure } from '../errors/failure';
 import type { MaybeAsync } from '../maybe-async';
 import type { StoppedBy } from '../observe/events';
@@ -28,9 +34,6 @@ const KEYS = /* @__PURE__ */ HTTP_KEYS.concat(CALL_KEYS);
 const DEFAULT_SETTINGS = /* @__PURE__ */ defaultSettings(httpErrors);
 
 class WrappedCall<T> extends HttpCall<T> {
-  readonly key: string | undefined;
-  readonly meta: unknown;
-  readonly cost: Cost | undefined;
   /** Whether any attempt, even one that ended late, has shown a body that can be sent only once. */
   private spent = false;
   /** Whether the last attempt was cut short before it could show anything. */
@@ -39,12 +42,9 @@ class WrappedCall<T> extends HttpCall<T> {
   constructor(
     settings: HttpSettings,
     readonly send: Operation<T>,
-    { signal, key, meta, cost }: CallOptions,
+    readonly options: CheckedOptions,
   ) {
-    super(settings, signal ?? undefined);
-    this.key = key;
-    this.meta = meta;
-    this.cost = cost;
+    super(settings);
   }
 
   protected statusOf(value: T): number | undefined {
@@ -86,5 +86,5 @@ export function withRetry<T, E = HttpError<T extends AnyResponse ? T : AnyRespon
   const checked = checkCallOptions(place, options, KEYS);
   const settings =
     options === undefined ? DEFAULT_SETTINGS : settingsFrom(place, options, DEFAULT_SETTINGS);
-  return run(new WrappedCall(settings, fn, checked));
+  return run(new WrappedCall(settings, fn, checked), settings.policy.runner);
 }

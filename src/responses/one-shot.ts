@@ -1,4 +1,4 @@
-import type { Run } from '../engine/call';
+import type { Run } from '../engine/doors/calls';
 import { field, linksOf, quietly } from '../errors/links';
 
 /** Only the platform's own `Blob` is known to give its bytes afresh each time. */

@@ -1,6 +1,5 @@
-import type { Run } from '../engine/call';
-import { closeUnread } from '../engine/close-unread';
-import { failureOf, type GiveUp } from '../engine/outcome';
+import { failureOf, type GiveUp, type Run } from '../engine/doors/calls';
+import { closeUnread } from '../close-unread';
 import type { Classifier } from '../errors/classifier';
 import type { Failure } from '../errors/failure';
 import { replyOf } from '../errors/reply';

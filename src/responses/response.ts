@@ -1,5 +1,5 @@
-import { closeStream, isStream, type Stream } from '../engine/close-unread';
-import { partsOf, type Scope } from '../engine/scope';
+import { closeStream, isStream, type Stream } from '../close-unread';
+import { partsOf, type Scope } from '../signals/scope';
 import { field } from '../errors/links';
 
 /** What a fetch `Response` and an axios response have in common. */

@@ -1,5 +1,4 @@
-import type { Responses, Run } from '../engine/run';
-import type { GiveUp } from '../engine/outcome';
+import type { GiveUp, Responses, Run } from '../engine/doors/calls';
 import type { Classifier } from '../errors/classifier';
 import type { Failure } from '../errors/failure';
 import type { StoppedBy } from '../observe/events';

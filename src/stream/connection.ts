@@ -1,7 +1,7 @@
 import { badInput } from '../check';
-import { AttemptContext } from '../engine/attempt-context';
-import { closeStream, ignore, type Stream } from '../engine/close-unread';
-import { Scope } from '../engine/scope';
+import { AttemptContext } from '../engine/doors/calls';
+import { closeStream, ignore, type Stream } from '../close-unread';
+import { Scope } from '../signals/scope';
 import { headersOn } from '../errors/reply';
 import type { MaybeAsync } from '../maybe-async';
 

@@ -1,16 +1,15 @@
-import { Attempt } from '../engine/attempt';
-import type { AttemptContext } from '../engine/attempt-context';
-import type { Call } from '../engine/call';
-import type { CallOptions, Cost } from '../engine/call-options';
-import { Execution } from '../engine/execution';
-import { nextSerial } from '../engine/inner-warnings';
-import { carryOn, firstAttemptOf } from '../engine/loop';
-import { hasTimeLimit, type Policy } from '../engine/policy';
-import { Scope } from '../engine/scope';
+import {
+  type AttemptContext,
+  type Call,
+  type CheckedOptions,
+  recover,
+  run,
+} from '../engine/doors/calls';
+import { hasTimeLimit, isTimed, type Policy, type Schedule } from '../engine/doors/plans';
+import { Scope } from '../signals/scope';
 import type { Failure } from '../errors/failure';
 import { kindOf } from '../errors/kind';
 import { replyOf } from '../errors/reply';
-import type { MaybeAsync } from '../maybe-async';
 import type { StoppedBy } from '../observe/events';
 import { Connection, END, type Items } from './connection';
 
@@ -25,21 +24,19 @@ export interface StreamSource<T> {
 /** A source that stayed open this long was healthy, though it had nothing to say. */
 const HEALTHY_AFTER = 10_000;
 
-/** Such a source has been cut. Its opening counts as a success, and the cut as a new failure. */
-class QuietCut {
+/** A failure of a source that was healthy. It starts an execution of its own. */
+export class Cut {
   constructor(readonly thrown: unknown) {}
 }
 
-type Read<T> = IteratorResult<T> | QuietCut;
+type Read<T> = IteratorResult<T> | Cut;
 
 /**
  * How far a stream has got, and the call that reads its next item. Each item has an execution of
  * its own, so progress resets both the count and the clock.
  */
 export class Cursor<T> implements Call<Read<T>> {
-  readonly key: string | undefined;
-  readonly meta: unknown;
-  readonly cost: Cost | undefined;
+  readonly options: CheckedOptions & { readonly signal: AbortSignal };
   readonly mayRestart = true;
   /** Follows the caller's signal, and also aborts when the reader leaves during a read. */
   private readonly scope: Scope;
@@ -47,46 +44,52 @@ export class Cursor<T> implements Call<Read<T>> {
   private last: { readonly item: T } | undefined = undefined;
   private reading = false;
   private interrupted = false;
-  /** Whether the present read's execution is yet to be made, as nothing limits the read. */
+  /** Whether the present read has no execution yet, as nothing limits it. */
   private unwatched = false;
+  /** When the wait for the present item began, if anything has needed that. */
+  private waitingSince: number | undefined = undefined;
 
   constructor(
     readonly policy: Policy,
+    readonly schedule: Schedule,
     private readonly source: StreamSource<T>,
-    private readonly options: CallOptions,
+    options: CheckedOptions,
   ) {
-    this.key = options.key;
-    this.meta = options.meta;
-    this.cost = options.cost;
-    this.scope = new Scope(options.signal ?? undefined);
+    this.scope = new Scope(options.signal);
+    this.options = { ...options, signal: this.scope.signal };
   }
 
-  get signal(): AbortSignal {
-    return this.scope.signal;
+  get isUnderWay(): boolean {
+    return !!this.connection;
   }
 
-  /** Starts reading the next item. `recover` takes whatever that throws. */
-  read(): MaybeAsync<IteratorResult<T>> {
-    const { connection, policy } = this;
-    const aborted = this.interrupted || !!this.options.signal?.aborted;
+  /** Starts reading the next item. `cutBy` takes whatever that throws. */
+  read(): Promise<Read<T>> {
+    const { connection, options, policy } = this;
     this.reading = true;
-    this.unwatched = !!connection && !hasTimeLimit(policy) && !aborted;
-    if (connection && this.unwatched) return connection.next();
-
-    const attempt = new Attempt(new Execution<Read<T>>(this));
-    // Reading from an open source is no new call to a gate or an observer, unless it fails.
-    return attempt.start(connection ? undefined : attempt.admit(), () =>
-      connection && attempt.outcome?.type === 'done'
-        ? (attempt.value as IteratorResult<T>)
-        : this.throughQuietCuts(carryOn(attempt), attempt.execution),
-    );
+    this.unwatched = !!connection && !hasTimeLimit(policy) && !options.signal.aborted;
+    this.waitingSince = !this.unwatched && isTimed(policy) ? performance.now() : undefined;
+    return connection && this.unwatched
+      ? connection.next()
+      : run(this, undefined, this.waitingSince);
   }
 
-  async recover(thrown: unknown): Promise<IteratorResult<T>> {
+  /** What a read that threw amounts to. */
+  cutBy(thrown: unknown): Read<T> {
     if (this.interrupted) return END;
-    if (!this.unwatched) throw thrown;
-    const attempt = firstAttemptOf<Read<T>>(this, nextSerial());
-    return this.throughQuietCuts(carryOn(attempt.receiveThrown(thrown)), attempt.execution);
+    if (this.unwatched) return new Cut(thrown);
+    throw thrown;
+  }
+
+  /** A cut starts a new count, but not a new clock: the wait for an item goes on. */
+  async recover({ thrown }: Cut): Promise<Read<T>> {
+    this.unwatched = false;
+    this.waitingSince ??= performance.now();
+    try {
+      return await recover(this, thrown, this.waitingSince);
+    } catch (error) {
+      return this.cutBy(error);
+    }
   }
 
   advance(item: T): T {
@@ -123,14 +126,14 @@ export class Cursor<T> implements Call<Read<T>> {
   readonly send = (context: AttemptContext): Promise<Read<T>> => {
     if (this.connection) return this.connection.next();
     const { source, last } = this;
-    const connection = (this.connection = new Connection(this.signal, context.timeLeft));
+    const connection = (this.connection = new Connection(this.options.signal, context.timeLeft));
     const open = (own: AttemptContext): Items<T> =>
       last && source.resume ? source.resume(last.item, own) : source.open(own);
     return connection.open(open, context).catch((thrown: unknown) => {
       const lasted = performance.now() - connection.openedAt >= HEALTHY_AFTER;
       // A timeout or a failing status shows that the source never really was open.
       if (lasted && kindOf(thrown) === 'unknown' && !replyOf(thrown)) {
-        return new QuietCut(thrown);
+        return new Cut(thrown);
       }
       throw thrown;
     });
@@ -143,24 +146,6 @@ export class Cursor<T> implements Call<Read<T>> {
   /** Without `resume`, opening the source again would repeat its items. */
   veto(): StoppedBy | undefined {
     return this.last && !this.source.resume ? 'spent-body' : undefined;
-  }
-
-  /** A quiet cut resets the count, but not the clock: the wait for an item goes on. */
-  private async throughQuietCuts(
-    reading: MaybeAsync<Read<T>>,
-    { beganAt }: Execution<Read<T>>,
-  ): Promise<IteratorResult<T>> {
-    try {
-      let read = await reading;
-      while (read instanceof QuietCut) {
-        const attempt = firstAttemptOf<Read<T>>(this, nextSerial(), beganAt);
-        read = await carryOn(attempt.receiveThrown(read.thrown));
-      }
-      return read;
-    } catch (error) {
-      if (this.interrupted) return END;
-      throw error;
-    }
   }
 
   private drop(error: unknown): void {

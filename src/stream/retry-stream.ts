@@ -1,8 +1,8 @@
 import { checkFunction, checkOptions } from '../check';
-import { type CallOptions, checkCallOptions } from '../engine/call-options';
-import { checkNoPolling, resumablePolicyOf } from '../engine/policy';
+import { type CallOptions, checkCallOptions } from '../engine/doors/calls';
+import { checkNoPolling, resumablePlanOf } from '../engine/doors/plans';
 import type { Executor } from '../executor';
-import { Cursor, type StreamSource } from './cursor';
+import { Cursor, Cut, type StreamSource } from './cursor';
 
 type Stream<T> = AsyncGenerator<T, void, undefined>;
 
@@ -13,8 +13,9 @@ async function* itemsOf<T>(cursor: Cursor<T>): Stream<T> {
       try {
         step = await cursor.read();
       } catch (thrown) {
-        step = await cursor.recover(thrown);
+        step = cursor.cutBy(thrown);
       }
+      while (step instanceof Cut) step = await cursor.recover(step);
       if (step.done) return await cursor.finish();
       yield cursor.advance(step.value);
     }
@@ -45,7 +46,7 @@ export function retryStream<T>(
   source: StreamSource<T>,
   options?: CallOptions,
 ): AsyncGenerator<T, void, undefined> {
-  const policy = resumablePolicyOf('retryStream: executor', executor);
+  const policy = resumablePlanOf('retryStream: executor', executor);
   // Retrying an item for its value would drop it.
   checkNoPolling('retryStream: executor', policy);
   const { open, resume, ...rest } = Object(source) as Record<string, unknown>;
@@ -53,6 +54,11 @@ export function retryStream<T>(
   if (resume !== undefined) checkFunction('retryStream: resume', resume);
   // An instance of a class may hold what it likes, but in a literal another key is a misspelling.
   if (Object.hasOwn(source, 'open')) checkOptions('retryStream: source', rest, ['open', 'resume']);
-  const cursor = new Cursor(policy, source, checkCallOptions('retryStream: options', options));
+  const cursor = new Cursor(
+    policy,
+    executor.schedule,
+    source,
+    checkCallOptions('retryStream: options', options),
+  );
   return interruptible(itemsOf(cursor), cursor);
 }

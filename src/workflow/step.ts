@@ -1,6 +1,6 @@
 import { badInput, checkArray, checkOperation, checkOptions, checkTimeLimit } from '../check';
-import type { AttemptContext } from '../engine/attempt-context';
-import { compileRules, type Rule } from '../engine/rules';
+import type { AttemptContext } from '../engine/doors/calls';
+import { compileRules, type Rule } from '../engine/doors/plans';
 import type { ErrorOutput } from '../errors/error-output';
 import { compileMatcher, type Matcher } from '../errors/matcher';
 import type { Executor } from '../executor';

@@ -1,7 +1,6 @@
 import { badInput, checkArray, checkName, checkOptions, checkWhole } from '../check';
-import { reasonOf } from '../engine/abort-watch';
-import { checkCallOptions, type SignalOption } from '../engine/call-options';
-import { nextSerial, warnOuterCalls } from '../engine/inner-warnings';
+import { reasonOf } from '../signals/abort-watch';
+import { checkCallOptions, type SignalOption, warnOfEarlierWork } from '../engine/doors/calls';
 import { toErrorOutput } from '../errors/error-output';
 import type { Thrown } from '../errors/matcher';
 import { Executor } from '../executor';
@@ -123,7 +122,7 @@ export class Workflow<State extends object = Record<string, Thrown>> {
       if (signal?.aborted && error === reasonOf(signal)) throw error;
       const failed = new WorkflowFailedError(step.name, state, path, error);
       // Whatever the last step's error proves, the steps before it have run.
-      if (path.length > 1) warnOuterCalls('maybe-applied', nextSerial(), failed);
+      if (path.length > 1) warnOfEarlierWork(failed);
       throw failed;
     }
   }

@@ -1,6 +1,5 @@
-import type { Permit } from '../../engine/admission';
+import type { GateRequest, Permit } from '../../engine/doors/gates';
 import type { Failure } from '../../errors/failure';
-import type { GateRequest } from '../gate';
 import { ConcurrencyCap } from './concurrency-cap';
 import { LatencyLimit } from './latency/latency-limit';
 import {

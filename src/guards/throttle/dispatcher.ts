@@ -1,9 +1,8 @@
-import type { Permit } from '../../engine/admission';
-import { Alarm } from '../../engine/alarm';
-import type { Refusal } from '../../engine/outcome';
+import type { GateRequest, Permit, Refusal } from '../../engine/doors/gates';
+import { Alarm } from '../../signals/alarm';
 import type { MaybeAsync } from '../../maybe-async';
 import { notify } from '../../observe/events';
-import type { Gate, GateRequest, Outlook } from '../gate';
+import type { Gate, Outlook } from '../gate';
 import { Capacity } from './capacity';
 import type { Blockage } from './limit';
 import { checkCostIsGiven, ifInterrupted, ifTooCostly, throttled } from './objections';

@@ -1,5 +1,4 @@
-import type { Cost } from '../../engine/call-options';
-import type { Outcome } from '../../engine/outcome';
+import type { Cost, Outcome } from '../../engine/doors/gates';
 
 /** How many attempts a throttle has let through that have yet to end. */
 export interface Load {

@@ -1,9 +1,8 @@
 // Why a throttle will not run an attempt, or keep it waiting.
 import { badInput, UsageError } from '../../check';
-import { reasonOf } from '../../engine/abort-watch';
-import { type Refusal, refusal } from '../../engine/outcome';
+import { reasonOf } from '../../signals/abort-watch';
+import { type GateRequest, type Refusal, refusal } from '../../engine/doors/gates';
 import { ThrottledError } from '../../errors/throttled-error';
-import type { GateRequest } from '../gate';
 import { amountOf, type Rate } from './limit';
 
 export function throttled(why: string, wait: number, cause: unknown): Refusal {

@@ -1,4 +1,4 @@
-import type { Cost } from '../../engine/call-options';
+import type { Cost } from '../../engine/doors/gates';
 import { Queue } from '../../queue';
 import {
   amountOf,

@@ -1,10 +1,14 @@
-import type { Diagnosis, Permit, Verdict } from '../../engine/admission';
-import type { Cost } from '../../engine/call-options';
-import type { Outcome } from '../../engine/outcome';
+import type {
+  Cost,
+  Diagnosis,
+  GateRequest,
+  Outcome,
+  Permit,
+  Verdict,
+} from '../../engine/doors/gates';
 import type { Failure } from '../../errors/failure';
 import { andThen } from '../../maybe-async';
 import { type Evidence, evidenceOf } from '../evidence';
-import type { GateRequest } from '../gate';
 import type { Limit, Result, Turn } from './limit';
 
 /** What a slot needs of the throttle that gave it. */

@@ -66,6 +66,16 @@ export class Throttle extends Guard {
     };
   }
 
+  /** @internal `snapshot().rate` for each second, whatever `per` is. */
+  ratePerSecond(): number {
+    return 1000 * this.#dispatcher.capacity.figures(performance.now()).rate;
+  }
+
+  /** @internal Each hears how long every attempt that starts has waited. */
+  get waitListeners(): Set<(waited: number) => void> {
+    return this.#dispatcher.waitListeners;
+  }
+
   /** @internal */
   mechanismAs(name: GuardName): Mechanism | undefined {
     return name === 'Throttle' ? this.#dispatcher : undefined;

@@ -1,9 +1,7 @@
-import type { Permit } from '../../engine/admission';
-import { Alarm, type Interrupts } from '../../engine/alarm';
-import type { Refusal } from '../../engine/outcome';
+import type { GateRequest, Permit, Refusal } from '../../engine/doors/gates';
+import { Alarm, type Interrupts } from '../../signals/alarm';
 import { Heap, type Ranked } from '../../heap';
 import { OpenQueue, type Place } from '../../queue';
-import type { GateRequest } from '../gate';
 import type { Preference } from './limit';
 
 type Answer = Permit | Refusal;

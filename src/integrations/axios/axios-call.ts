@@ -1,9 +1,7 @@
 import axios, { type AxiosError, type AxiosResponse, type InternalAxiosRequestConfig } from 'axios';
-import type { AttemptContext } from '../../engine/attempt-context';
-import type { Run } from '../../engine/call';
-import { closeStream } from '../../engine/close-unread';
-import { run } from '../../engine/loop';
-import { Scope } from '../../engine/scope';
+import { type AttemptContext, type Run, run } from '../../engine/doors/calls';
+import { closeStream } from '../../close-unread';
+import { Scope } from '../../signals/scope';
 import type { Failure } from '../../errors/failure';
 import { field, nameOf } from '../../errors/links';
 import { ClientCall } from '../../http/client-call';
@@ -131,7 +129,8 @@ export async function sendWithRetries(
 
   let response: AxiosResponse | undefined;
   try {
-    return (response = await run(new AxiosCall(settings, either?.signal ?? signal, config)));
+    const call = new AxiosCall(settings, either?.signal ?? signal, config);
+    return (response = await run(call, call.runner));
   } catch (error) {
     if (isAxiosError(error)) response = error.response;
     throw error;

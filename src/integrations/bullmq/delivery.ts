@@ -1,10 +1,14 @@
-import { Execution, type History } from '../../engine/execution';
-import { announceGiveUp, grantRetry } from '../../engine/loop';
-import type { Refusal, Step } from '../../engine/outcome';
-import { takeStep } from '../../engine/step';
+import { type Refusal, requestFor } from '../../engine/doors/gates';
+import {
+  announceGiveUp,
+  Execution,
+  grantRetry,
+  type History,
+  type Step,
+  takeStep,
+} from '../../engine/doors/steps';
 import { nameOf } from '../../errors/links';
 import type { Outlook } from '../../guards/gate';
-import { requestOf } from '../../guards/gate-chain';
 import type { MaybeAsync } from '../../maybe-async';
 import { isControlFlow, type JobCall } from './job-call';
 import { failForGood, isClosing, postpone, retryLater, workerOf } from './job-moves';
@@ -85,7 +89,7 @@ export class Delivery<T> {
   /** Waits out a refusal here where that is cheaper than a round through the queue. */
   private async stepPastGates(control: WorkerControl): Promise<Step<T> | typeof HAND_BACK> {
     const outlook = (): Outlook =>
-      control.sharedOutlook(requestOf(this.execution, this.call, false));
+      control.sharedOutlook(requestFor(this.execution, this.call, false));
     const isShut = (): boolean => !!outlook().refuse;
     const isRecovered = (): boolean => !isShut() && !outlook().probing;
     const giveUpAt = performance.now() + REFUND_PATIENCE;
@@ -97,7 +101,7 @@ export class Delivery<T> {
       }
 
       if (isShut()) {
-        const waited = await control.restWhile(isShut, this.call.signal);
+        const waited = await control.restWhile(isShut, this.call.options.signal);
         // A worker heeds a new concurrency only as a job ends, so this one must end at once.
         const recovered = isRecovered();
         if (recovered) control.resume();

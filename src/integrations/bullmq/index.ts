@@ -1,8 +1,7 @@
 import { type Job, type Processor, UnrecoverableError, type Worker } from 'bullmq';
 import { checkFunction, checkOperation, checkOptions } from '../../check';
-import type { AttemptContext } from '../../engine/attempt-context';
-import { checkCost, checkKey, type Cost } from '../../engine/call-options';
-import { resumablePolicyOf } from '../../engine/policy';
+import { type AttemptContext, checkCost, checkKey, type Cost } from '../../engine/doors/calls';
+import { resumablePlanOf } from '../../engine/doors/plans';
 import type { Thrown } from '../../errors/matcher';
 import type { Executor } from '../../executor';
 import { gatesOf } from '../../guards/gate-chain';
@@ -47,7 +46,7 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
   processor: (job: Job<Data, Result, Name>, context: AttemptContext) => MaybeAsync<Result>,
   options: RetryingProcessorOptions<Job<Data, Result, Name>> = {},
 ): Processor<Data, Result, Name> {
-  const own = resumablePolicyOf('retryingProcessor: executor', executor);
+  const own = resumablePlanOf('retryingProcessor: executor', executor);
   const policy = { ...own, classifiers: [bullmqErrors, ...own.classifiers] };
   checkOperation('retryingProcessor: processor', processor);
   const { key: keyOf, cost: costOf } = checkOptions('retryingProcessor: options', options, [
@@ -82,8 +81,9 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
     const operation = (context: AttemptContext): MaybeAsync<Result> => processor(job, context);
     const call = new JobCall(
       control?.policy ?? policy,
+      executor.schedule,
       operation,
-      { signal, key, cost, meta: job },
+      { signal, key, meta: job, cost },
       job,
     );
     const delivery = new Delivery(call, token, stored, control);

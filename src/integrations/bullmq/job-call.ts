@@ -1,10 +1,13 @@
 import { type Job, RATE_LIMIT_ERROR, UnrecoverableError } from 'bullmq';
-import type { AttemptContext } from '../../engine/attempt-context';
-import type { Operation } from '../../engine/call';
-import type { CallOptions } from '../../engine/call-options';
-import { FunctionCall } from '../../engine/function-call';
-import { type Refusal, refusal } from '../../engine/outcome';
-import type { Policy } from '../../engine/policy';
+import {
+  type AttemptContext,
+  type CheckedOptions,
+  FunctionCall,
+  type Operation,
+  type Refusal,
+  refusal,
+} from '../../engine/doors/calls';
+import type { Policy, Schedule } from '../../engine/doors/plans';
 import type { Classification } from '../../errors/classifier';
 import type { Failure } from '../../errors/failure';
 import { field, nameOf, quietly } from '../../errors/links';
@@ -35,8 +38,9 @@ class Moved {
 export class JobCall<T> extends FunctionCall<T> {
   constructor(
     policy: Policy,
+    schedule: Schedule,
     operation: Operation<T>,
-    options: CallOptions,
+    options: CheckedOptions,
     readonly job: Job,
   ) {
     const send = async (context: AttemptContext): Promise<T> => {
@@ -47,7 +51,7 @@ export class JobCall<T> extends FunctionCall<T> {
         throw thrown;
       }
     };
-    super({ policy: isLastStart(job) ? { ...policy, retriesOverride: 0 } : policy }, send, options);
+    super(isLastStart(job) ? { ...policy, retriesOverride: 0 } : policy, schedule, send, options);
   }
 
   inspect(value: T): Refusal | undefined {

@@ -1,6 +1,6 @@
 import type { Job } from 'bullmq';
 import { show } from '../../check';
-import type { RetryState } from '../../engine/decision';
+import type { RetryState } from '../../engine/doors/steps';
 
 // The state is one entry of the job's `stacktrace` list. BullMQ writes that list in the same atomic,
 // lock-checked step that delays a failed job, and sends it along with each delivery. So the payload

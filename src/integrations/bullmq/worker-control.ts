@@ -1,6 +1,7 @@
 import type { Worker } from 'bullmq';
-import type { Policy } from '../../engine/policy';
-import type { Gate, GateRequest, Outlook } from '../../guards/gate';
+import type { GateRequest } from '../../engine/doors/gates';
+import type { Policy } from '../../engine/doors/plans';
+import type { Gate, Outlook } from '../../guards/gate';
 import { GateChain, gatesOf, linksOf, outlookOf } from '../../guards/gate-chain';
 import { Queue } from '../../queue';
 

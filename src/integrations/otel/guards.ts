@@ -5,7 +5,6 @@ import type { GuardName } from '../../guards/gate';
 import type { Guard } from '../../guards/guard';
 import type { PerKey } from '../../guards/per-key';
 import type { RetryBudget } from '../../guards/retry-budget';
-import type { Dispatcher } from '../../guards/throttle/dispatcher';
 import type { Throttle } from '../../guards/throttle/throttle';
 import { meterOf, type OtelOptions, providerFrom, WAIT_BUCKETS } from './meter';
 
@@ -25,8 +24,8 @@ interface Gauge {
 
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
-const dispatcherOf = (guard: Guard): Dispatcher | undefined =>
-  guard.mechanismAs('Throttle') as Dispatcher | undefined;
+const waitListenersOf = (guard: Guard): Throttle['waitListeners'] | undefined =>
+  (guard as Partial<Throttle>).waitListeners;
 
 /** A limit of `Infinity` has no value. */
 function ofThrottles(
@@ -42,9 +41,6 @@ function ofThrottles(
   }
   return { name: `throttle.${name}`, unit, description, kind: 'Throttle', read };
 }
-
-const perSecond = (throttle: Throttle): number =>
-  1000 * (dispatcherOf(throttle) as Dispatcher).capacity.figures(performance.now()).rate;
 
 const GAUGES: Gauge[] = [
   ofThrottles(
@@ -65,7 +61,9 @@ const GAUGES: Gauge[] = [
     'How many attempts may run at once.',
     (throttle) => throttle.snapshot().concurrency,
   ),
-  ofThrottles('rate', '{attempt}/s', 'How many attempts may start in a second.', perSecond),
+  ofThrottles('rate', '{attempt}/s', 'How many attempts may start in a second.', (throttle) =>
+    throttle.ratePerSecond(),
+  ),
   ofThrottles(
     'pause',
     's',
@@ -119,12 +117,12 @@ class Observed {
 
   /** Calls `listener` with each attempt's wait, for throttles that are made later too. It gives what undoes that. */
   onWait(listener: (waited: number) => void): () => void {
-    const listen = (guard: Guard): void => void dispatcherOf(guard)?.waitListeners.add(listener);
+    const listen = (guard: Guard): void => void waitListenersOf(guard)?.add(listener);
     this.guards.forEach(listen);
     this.perKey?.creationListeners.add(listen);
     return () => {
       this.perKey?.creationListeners.delete(listen);
-      for (const guard of this.guards) dispatcherOf(guard)?.waitListeners.delete(listener);
+      for (const guard of this.guards) waitListenersOf(guard)?.delete(listener);
     };
   }
 }

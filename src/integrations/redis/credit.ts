@@ -1,4 +1,4 @@
-import type { Cost } from '../../engine/call-options';
+import type { Cost } from '../../engine/doors/calls';
 import { TIMER_SLACK } from '../../guards/throttle/limit';
 import type { Mark } from './protocol';
 

@@ -1,4 +1,4 @@
-import { Alarm } from '../../engine/alarm';
+import { Alarm } from '../../signals/alarm';
 import { TimeoutError } from '../../errors/timeout-error';
 import { notify } from '../../observe/events';
 import type { RunScript } from './client';

@@ -1,5 +1,5 @@
 // What a throttle and the script say to each other, as JSON. Times are milliseconds.
-import type { Cost } from '../../engine/call-options';
+import type { Cost } from '../../engine/doors/calls';
 import type { Rate } from '../../guards/throttle/limit';
 
 /** How much all throttles had spent, up to and including one turn. */

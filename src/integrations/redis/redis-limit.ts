@@ -1,4 +1,4 @@
-import { Alarm } from '../../engine/alarm';
+import { Alarm } from '../../signals/alarm';
 import type { Blockage, Demand, Figures, Report, Turn } from '../../guards/throttle/limit';
 import type { SharedLimit, StoreHost } from '../../guards/throttle/store';
 import { amountsOf, Credit } from './credit';

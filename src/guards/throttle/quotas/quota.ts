@@ -1,4 +1,4 @@
-import type { Cost } from '../../../engine/call-options';
+import type { Cost } from '../../../engine/doors/gates';
 import { amountOf, type Demand, type QuotaSnapshot, type Turn } from '../limit';
 import { Audit } from './audit';
 import { Bucket } from './bucket';

@@ -1,4 +1,4 @@
-import type { Cost } from '../../../engine/call-options';
+import type { Cost } from '../../../engine/doors/gates';
 
 /** No service states more, so other units are not worth adding up. */
 export const MOST_UNITS = 8;

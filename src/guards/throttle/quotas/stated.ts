@@ -1,6 +1,6 @@
 import { headerIn } from '../../../classifiers/headers';
 import { quotasIn, type StatedQuota } from '../../../classifiers/quota-headers';
-import type { Outcome } from '../../../engine/outcome';
+import type { Outcome } from '../../../engine/doors/gates';
 import { headersOn, replyOf } from '../../../errors/reply';
 import type { Report } from '../limit';
 import { MOST_UNITS } from './spending';

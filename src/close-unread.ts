@@ -1,4 +1,4 @@
-import { field, quietly } from '../errors/links';
+import { field, quietly } from './errors/links';
 
 /** A web stream or a Node stream. */
 export interface Stream {
