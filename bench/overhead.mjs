@@ -1,24 +1,38 @@
 import { medians, runChild, verdict, whole } from './child.mjs';
+import { prepareRelease, RELEASE } from './release.mjs';
+
+/** A row with no target for its ratio may be this much slower than the release, for each attempt. */
+const ALLOWANCE = 150;
 
 /** Prints a table row for each workload. */
 export function reportOverhead(workloads) {
-  console.log('| Workload | Bare (ns) | Our overhead | Peers’ overhead | Ratio | Target |');
-  console.log('| --- | --: | --: | --- | --: | --- |');
-  for (const { id, title, contenders, target = 1 / 2 } of workloads) {
-    const measure = (name) => runChild('measure.mjs', id, name);
-    const { bare, ours: ourTime, ...peerTimes } = medians(Object.keys(contenders), measure);
-    const ours = ourTime - bare;
-    const peers = Object.entries(peerTimes)
-      .map(([name, time]) => ({ name, overhead: time - bare }))
-      .sort((a, b) => a.overhead - b.overhead);
-    const best = peers[0]?.overhead;
+  const released = prepareRelease();
+  console.log(
+    `| Workload | Bare (ns) | Our overhead | ${RELEASE.name} | Peers’ overhead | Ratio | Target |`,
+  );
+  console.log('| --- | --: | --: | --: | --- | --: | --- |');
+  for (const { id, title, contenders, target, attempts = 1 } of workloads) {
+    const measure = (name) =>
+      name === 'release'
+        ? runChild(`${released}/measure.mjs`, id, 'ours')
+        : runChild('measure.mjs', id, name);
+    const { bare, ...times } = medians([...Object.keys(contenders), 'release'], measure);
+    const { ours, release, ...others } = Object.fromEntries(
+      Object.entries(times).map(([name, time]) => [name, time - bare]),
+    );
+    const peers = Object.entries(others).sort(([, a], [, b]) => a - b);
+    const best = peers[0]?.[1];
+    const most = release + ALLOWANCE * attempts;
     const cells = [
       title,
       whole(bare),
       whole(ours),
-      peers.map(({ name, overhead }) => `${name} ${whole(overhead)}`).join(', '),
+      whole(release),
+      peers.map(([name, overhead]) => `${name} ${whole(overhead)}`).join(', '),
       best > 0 ? (ours / best).toFixed(2) : '',
-      peers.length && target ? `≤ ${target.toFixed(2)}: ${verdict(ours <= best * target)}` : '',
+      target
+        ? `ratio ≤ ${target}: ${verdict(ours <= best * target)}`
+        : `≤ ${whole(most)} ns: ${verdict(ours <= most)}`,
     ];
     console.log(`| ${cells.join(' | ')} |`);
   }

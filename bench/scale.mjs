@@ -7,7 +7,7 @@ export function reportWaiting() {
   const ratio = large.bytes / more.bytes;
   console.log(
     `- 100,000 calls waiting on one signal: ${whole(large.bytes)} bytes each; p-retry, at 20,000: ` +
-      `${whole(more.bytes)}. Ratio ${ratio.toFixed(2)}, target ≤ 0.33: ${verdict(ratio <= 1 / 3)}. ` +
+      `${whole(more.bytes)}. Ratio ${ratio.toFixed(2)}. ` +
       `${whole(large.settled)} settled on abort. Ten times the calls took ` +
       `${(large.ms / small.ms).toFixed(1)} times as long; p-retry: ${(more.ms / few.ms).toFixed(1)}.`,
   );

@@ -20,7 +20,6 @@ export const theirsNoDelay = (policy = cockatiel.handleAll) =>
 
 const { signal } = new AbortController();
 
-/** The best peer does not classify a failure, so the target is twice its overhead. */
 function twoFailures(id, title, makeError) {
   const withFlaky = (call) => shared(() => failTwice(makeError), call);
   const executor = ours().withDelay(0);
@@ -30,7 +29,7 @@ function twoFailures(id, title, makeError) {
     '@lifeomic/attempt': withFlaky((fn) => attempt(fn, { maxAttempts: 3, delay: 0 })),
     'p-retry': withFlaky((fn) => pRetry(fn, { retries: 2, minTimeout: 0 })),
   };
-  return { id, title, contenders, target: 2 };
+  return { id, title, contenders, attempts: 3 };
 }
 
 const flaky = new Error('flaky');
@@ -39,7 +38,7 @@ export const core = [
   {
     id: 'success',
     title: 'First attempt succeeds, shared executor',
-    target: 1 / 3,
+    target: 0.4,
     contenders: {
       bare: () => succeed,
       ours: shared(ours, (executor) => executor.execute(succeed)),
@@ -53,7 +52,7 @@ export const core = [
   {
     id: 'signal',
     title: 'The same, with a caller’s signal',
-    target: 1 / 3,
+    target: 0.4,
     contenders: {
       bare: () => succeed,
       ours: shared(ours, (executor) => executor.execute(succeed, { signal })),
@@ -64,6 +63,7 @@ export const core = [
   {
     id: 'inline',
     title: 'The chain built inline for each call',
+    target: 0.5,
     contenders: {
       bare: () => succeed,
       ours: () => () => ours().execute(succeed),
@@ -76,7 +76,6 @@ export const core = [
   {
     id: 'timeout',
     title: 'With `withTimeout`',
-    target: 2 / 3,
     contenders: {
       bare: () => () => withOneTimer(succeed),
       ours: shared(

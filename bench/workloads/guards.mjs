@@ -53,7 +53,6 @@ export const guards = [
   {
     id: 'throttle',
     title: 'An idle throttle with a fixed `concurrency`',
-    target: 2 / 3,
     contenders: {
       bare: () => succeed,
       ours: shared(() => throttled({ concurrency: 10 }), execute),
@@ -71,8 +70,6 @@ export const guards = [
   {
     id: 'hedge',
     title: 'A hedged call that finishes in time',
-    // No peer hedges. The aim is to cost no more than a timeout and a clock read at each end.
-    target: 1,
     contenders: {
       bare: () => () => withOneTimer(succeed),
       ours: shared(() => ours().withHedge(new Hedge()), execute),

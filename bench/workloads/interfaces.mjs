@@ -6,13 +6,12 @@ import { ours, theirs, theirsNoDelay } from './core.mjs';
 import { failTwice, shared, succeed, TIMEOUT, tryThrice, withOneTimer } from './operations.mjs';
 
 /** A successful call of `fn` through `execute`, beside cockatiel's. */
-export function successRow(id, title, { fn = succeed, build = ours, peer = theirs, target }) {
+export function successRow(id, title, { fn = succeed, build = ours, peer = theirs }) {
   const call = (policy) => policy.execute(fn);
   const bare = () => () => fn({ signal: undefined });
   return {
     id,
     title,
-    target,
     contenders: { bare, ours: shared(build, call), cockatiel: shared(peer, call) },
   };
 }
@@ -25,7 +24,7 @@ export function failureRow(id, title, error, build, peers) {
   };
   const contenders = { bare: () => ({ execute: tryThrice }), ours: build, ...peers };
   const entries = Object.entries(contenders).map(([name, build]) => [name, retrying(build)]);
-  return { id, title, contenders: Object.fromEntries(entries) };
+  return { id, title, attempts: 3, contenders: Object.fromEntries(entries) };
 }
 
 /** p-retry is the one peer that has a filter and sets no timer for a zero delay. */
@@ -138,7 +137,6 @@ export const interfaces = [
   {
     id: 'settled',
     title: '`executeSettled`',
-    target: null, // two clock reads, as for a listener
     contenders: {
       bare: () => succeed,
       ours: shared(ours, (executor) => executor.executeSettled(succeed)),
@@ -183,7 +181,6 @@ export const interfaces = [
       ours()
         .withRules([{ errorEquals: 'Busy' }])
         .withCatch('Busy', () => 0),
-    target: 1 / 3,
   }),
   failureRow(
     'fifty-rules',

@@ -1,7 +1,7 @@
 import * as cockatiel from 'cockatiel';
 import Opossum from 'opossum';
 import pRetry from 'p-retry';
-import { CircuitBreaker, RetryBudget, RetryStats, States } from '../../dist/index.mjs';
+import { CircuitBreaker, RetryBudget, RetryStats, States, Throttle } from '../../dist/index.mjs';
 import { otelObserver } from '../../dist/otel.mjs';
 import { ours, theirs } from './core.mjs';
 import { failureRow, successRow } from './interfaces.mjs';
@@ -13,7 +13,6 @@ const theirBreaker = () =>
     breaker: new cockatiel.CountBreaker({ threshold: 0.5, size: 100 }),
   });
 
-/** Rows with a listener have no target: `elapsed` takes two clock reads, which cockatiel pays too. */
 function theirsWatched() {
   const policy = theirs();
   policy.onSuccess(() => {});
@@ -26,11 +25,38 @@ function oursSubscribed() {
   return executor;
 }
 
+const readSignal = async ({ signal }) => signal.aborted;
+
 export const operating = [
+  {
+    id: 'as-taught',
+    title: 'A timeout, a breaker and a throttle, and a function that reads its `signal`',
+    target: 0.4,
+    contenders: {
+      bare: () => () => readSignal({ signal: {} }),
+      ours: shared(
+        () =>
+          ours()
+            .withTimeout(TIMEOUT)
+            .withCircuitBreaker(new CircuitBreaker())
+            .withThrottle(new Throttle()),
+        (executor) => executor.execute(readSignal),
+      ),
+      cockatiel: shared(
+        () =>
+          cockatiel.wrap(
+            theirs(),
+            cockatiel.bulkhead(10),
+            theirBreaker(),
+            cockatiel.timeout(TIMEOUT, 'aggressive'),
+          ),
+        (policy) => policy.execute(readSignal),
+      ),
+    },
+  },
   {
     id: 'full-stack',
     title: 'Retry, timeout, breaker and catch',
-    target: 2 / 3,
     contenders: {
       bare: () => () => withOneTimer(succeed),
       ours: shared(
@@ -75,17 +101,14 @@ export const operating = [
   successRow('listener', 'An `onSuccess` listener', {
     build: () => ours().onSuccess(() => {}),
     peer: theirsWatched,
-    target: null,
   }),
   successRow('stats', '`RetryStats`, beside an empty listener', {
     build: () => ours().withObserver(new RetryStats()),
     peer: theirsWatched,
-    target: null,
   }),
   successRow('otel', '`otelObserver` with no SDK, beside the same', {
     build: () => ours().withObserver(otelObserver()),
     peer: theirsWatched,
-    target: null,
   }),
   successRow('channel', 'The error channel, first attempt succeeds', {
     build: () => ours().withErrorChannel(),
