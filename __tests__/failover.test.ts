@@ -106,7 +106,7 @@ test('a key whose throttle is paused is skipped, and if all are, the call waits 
   const executor = base.withRetries(0).withThrottle(perKey(() => new Throttle()));
   await meetLimit(executor, status(429, '9'), { key: 'a' });
   expect((await play(executor, { a: [], b: [] }))[1]).toBe('b@0');
-  await meetLimit(executor, status(429, '2'), { key: 'b' });
+  await meetLimit(executor, status(429, '2'), { key: 'b' }, 6);
   expect(await play(executor, { a: [], b: [] })).toEqual([
     'b',
     expect.stringMatching(/^b@2\d\d\d$/),

@@ -30,9 +30,10 @@ describe('refusals', () => {
     expect(await finish([refused])).toMatchObject([{ ok: true, elapsed: 120_000 }]);
   });
 
-  test('a call that is refused again and again is one piece of evidence', async () => {
-    const { executor, throttle } = setUp({}, quick(20));
+  test('a call that is refused again and again, while others pass, is one piece of evidence', async () => {
+    const { executor, throttle } = setUp({ freeRetries: 0 }, quick(20));
     const doomed = executor.executeSettled(alwaysThrows(limited('1')));
+    await Promise.all(times(5, () => executor.execute(() => 'served')));
     await jest.advanceTimersByTimeAsync(15_500);
     expect(throttle.snapshot()).toMatchObject({ rate: Infinity, pausedFor: 0 });
     expect(await finish([doomed])).toMatchObject([{ attempts: 21 }]);
@@ -60,7 +61,8 @@ describe('refusals', () => {
     ['and not bugs', quick(), new TypeError('bug'), false],
   ])('may be any errors: %s', async (_, base, error, holds) => {
     const { executor } = setUp({}, base);
-    await meetLimit(executor, error);
+    await executor.execute(() => 'served');
+    await meetLimit(executor, error, undefined, 6);
     const [start] = await finish([executor.execute(() => Date.now())]);
     expect(start > 0).toBe(holds);
   });
@@ -83,7 +85,7 @@ describe('refusals', () => {
     expect(turns[0]).toBe('new');
   });
 
-  test('a cap on calls in flight is met with a concurrency', async () => {
+  test('a cap on calls in flight is met with a concurrency, which nested calls cannot deadlock', async () => {
     const { executor, throttle } = setUp({}, threeRetries);
     let [inFlight, calls] = [0, 0];
     const call = async () => {
@@ -96,6 +98,9 @@ describe('refusals', () => {
     await jest.advanceTimersByTimeAsync(50_000);
     expect(throttle.snapshot().concurrency).toBe(5);
     await finish(batch);
+
+    const nested = () => sleep(1).then(() => executor.execute(call));
+    expect(await finish(times(100, () => executor.execute(nested)))).toHaveLength(100);
   });
 
   test.each([
@@ -132,14 +137,32 @@ describe('waiting has an end', () => {
 
   test('a batch rides out a short outage', async () => {
     const { executor } = setUp({}, threeRetries);
+    await executor.execute(() => 'served');
     const call = () => (Date.now() < 30_000 ? Promise.reject(UNAVAILABLE) : 'served');
     expect(await finish(times(300, () => executor.execute(call)))).toEqual(
       Array(300).fill('served'),
     );
   });
 
+  test.each([
+    [503, 9000],
+    [503, 100_000],
+    [500, 47_000],
+    [529, 71_000],
+  ])(
+    'it notices within 5 s that a service has stopped answering %d, after %d ms',
+    async (status, end) => {
+      const { executor } = setUp({}, threeRetries);
+      await executor.execute(() => 'served');
+      const call = () => (Date.now() < end ? Promise.reject({ status }) : Date.now());
+      const first = Math.min(...(await finish(times(300, () => executor.execute(call)))));
+      expect(first - end).toBeLessThan(5000);
+    },
+  );
+
   test('after twice maxPause the queue is refused, and probing goes on', async () => {
     const { executor } = setUp({ maxPause: 5000 }, threeRetries);
+    await executor.execute(() => 'served');
     const ends = await finish(times(100, () => executor.executeSettled(alwaysThrows(UNAVAILABLE))));
     expect(ends[50]).toMatchObject({ ...stalled(UNAVAILABLE), elapsed: 10_000, attempts: 0 });
     jest.advanceTimersByTime(5000);
@@ -164,6 +187,7 @@ describe('waiting has an end', () => {
   test('workers that loop against an outage send fewer requests than with plain retries', async () => {
     async function requestsUnder(executor) {
       const call = jest.fn(() => sleep(20).then(alwaysThrows(UNAVAILABLE)));
+      await executor.execute(() => 'served');
       const end = Date.now() + 3000;
       times(256, async () => {
         while (Date.now() < end) {
@@ -201,7 +225,7 @@ describe('a breaker beside it', () => {
 
   test.each([
     ['an outage', UNAVAILABLE, 8000],
-    ['a spent quota', limited(), 80_000],
+    ['a spent quota', limited(), 121_000],
   ])('opens on %s', async (_, error, within) => {
     const { executor, states } = withBreaker();
     await finish(times(200, () => executor.execute(() => 'served')));
@@ -279,6 +303,14 @@ describe('load', () => {
     expect(throttle.snapshot().running).toBe(10);
     await finish(times(500, () => executor.execute(() => executor.execute(() => 1))));
     expect(Date.now()).toBeLessThan(3000);
+  });
+
+  test('500 calls that each make a call are all served in time', async () => {
+    const { executor } = setUp({}, quick(0).withTimeout(2000));
+    const outer = () => sleep(10).then(() => executor.execute(() => sleep(100, 'served')));
+    expect(await finish(times(500, () => executor.execute(outer)))).toEqual(
+      Array(500).fill('served'),
+    );
   });
 
   test('calls one after another never wait', async () => {

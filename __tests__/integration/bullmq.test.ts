@@ -25,6 +25,20 @@ import { client, ended, queue, reaches, redis, runJob, work, workers } from './s
 
 const { CircuitBreaker, Executor, PermanentError, RetryableError, RetryBudget, States } = lib;
 
+test('a throttle’s free retries are stored with the job, and spend neither a retry nor the budget', async () => {
+  const refusals = Array.from({ length: 9 }, () => named('Limited', { status: 429 }));
+  const budget = new RetryBudget({ minRetries: 2, ratio: 0 });
+  const executor = quick(0).withThrottle(new lib.Throttle({ freeRetries: 2 }));
+  for (const error of refusals.splice(0, 5)) await executor.executeSettled(alwaysThrows(error));
+  const fn = throwsInTurn(...refusals);
+  const job = await runJob(executor.withRetries(1).withBudget(budget), fn);
+  expect([job.failedReason, fn.mock.calls.length, budget.snapshot().retries]).toEqual([
+    'Limited happened',
+    4,
+    1,
+  ]);
+});
+
 describe('execute and the adapter give the same attempts and delays', () => {
   const five = new Executor().withRetries(5).withDelay(10);
   const rules = [

@@ -1,5 +1,11 @@
 // Prints, as JSON, each scenario of one group that breaks its bounds: node bounds.mjs <group>
-import { harmIn, play } from './play.mjs';
+import {
+  anyLimitedService,
+  anyUnlimitedService,
+  FALSE_ALARMS,
+  SLOW_LIMITS,
+} from './everyday-scenarios.mjs';
+import { harmIn, keepsBounds, play } from './play.mjs';
 import { limitedService, unlimitedService } from './random-scenarios.mjs';
 import { AWKWARD_LIMITS, NO_LIMITS, OVERLOADS, PLAIN_LIMITS } from './scenarios.mjs';
 import {
@@ -14,14 +20,8 @@ const drawn = (count, draw) =>
   Array.from({ length: count }, (_, index) => draw(7919 * (index + 1)));
 
 async function limitIn(scenario) {
-  const { target = 2, mostRequests = Infinity, leastServed = 0.995 } = scenario;
-  const { time, requests, served } = await play(scenario, SEED);
-  return {
-    time,
-    requests,
-    served,
-    holds: time <= target && requests <= mostRequests && served >= leastServed,
-  };
+  const result = await play(scenario, SEED);
+  return { ...result, holds: keepsBounds(scenario, result) };
 }
 
 async function noHarmIn(scenario) {
@@ -42,6 +42,17 @@ async function overloadIn(scenario) {
 const GROUPS = {
   'plain limits': [PLAIN_LIMITS, limitIn],
   'awkward limits': [AWKWARD_LIMITS, limitIn],
+  'slow limits': [SLOW_LIMITS, limitIn],
+  'false alarms': [FALSE_ALARMS, noHarmIn],
+  'everyday limits': [
+    drawn(40, anyLimitedService).map((service) => ({
+      ...service,
+      target: Infinity,
+      leastServed: 0.95,
+    })),
+    limitIn,
+  ],
+  'everyday noise': [drawn(40, anyUnlimitedService), noHarmIn],
   'no limits': [NO_LIMITS, noHarmIn],
   'stated quotas': [STATED_LIMITS, limitIn],
   'tricky figures': [TRICKY_FIGURES, limitIn],

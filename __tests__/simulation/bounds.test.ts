@@ -4,6 +4,10 @@ import { node } from '../support/run';
 test.each([
   ['plain limits', 8],
   ['awkward limits', 12],
+  ['slow limits', 13],
+  ['false alarms', 5],
+  ['everyday limits', 40],
+  ['everyday noise', 40],
   ['no limits', 10],
   ['stated quotas', 5],
   ['tricky figures', 5],

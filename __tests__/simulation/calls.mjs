@@ -24,13 +24,15 @@ function arrivalsOf({ calls, steady, headStart = 0 }, random) {
 /** Each call has its own random numbers, so that every client meets the same luck. */
 export function callsOf(scenario, seed) {
   const random = seeded(seed * 7919 + 13);
-  const { doomed, resources } = scenario;
+  const { doomed, badRows, resources, medianTokens = 800 } = scenario;
+  const isBadRow = (index) => index >= badRows?.from && index < badRows.to;
   return arrivalsOf(scenario, random).map((at, index) => ({
     index,
     at,
-    tokens: Math.min(Math.ceil(logNormal(800, 1, random)), 50_000),
+    tokens: Math.min(Math.ceil(logNormal(medianTokens, 1, random)), 50_000),
     resource: resources?.(random),
-    doomed: !!doomed?.is(random, index),
+    doomed: !!doomed?.is(random, index) || isBadRow(index),
+    isBadRow: isBadRow(index),
     firstLatency: latencyOf(scenario, random, at),
     luck: seeded(Math.floor(random() ** 2 * 2 ** 31)),
   }));

@@ -1,6 +1,7 @@
 // The ways in which services limit their callers. `waitAt` gives 0 if a limiter would admit a call
 // now, and else the milliseconds until it would. `take` and `refuse` tell it what was done, and
-// `stateAt` gives what its headers could say. A call weighs 1, or its own amount of `unit`.
+// `stateAt` gives what its headers could say. A call weighs 1, or its own amount of `unit`. A limiter
+// that draws lots has one that a client could keep to `ideally`.
 
 const weigher = (unit) => (call) => (unit ? call[unit] : 1);
 
@@ -49,6 +50,35 @@ export function slidingLog(quota, length) {
   return {
     waitAt: (now) => Math.max(Math.ceil((log[log.length - quota] ?? -Infinity) + length - now), 0),
     take: (now) => void log.push(now),
+  };
+}
+
+/** The same, where refused calls are logged too. */
+export function countingLog(quota, length) {
+  const log = slidingLog(quota, length);
+  return { ...log, refuse: log.take };
+}
+
+/** Flask-Limiter's elastic window: the count is cleared only after `length` with no call at all. */
+export function elasticWindow(quota, length) {
+  let [end, used] = [0, 0];
+  const hit = (now) => void ([end, used] = [now + length, now < end ? used + 1 : 1]);
+  return { waitAt: (now) => (now < end && used >= quota ? end - now : 0), take: hit, refuse: hit };
+}
+
+/** Refuses, at random, the share of the last `length` that was above `quota`. */
+export function shedding(quota, length) {
+  const offered = [];
+  let [oldest, draw] = [0, 0];
+  const offer = (now) => void (offered.push(now), (draw = Math.random()));
+  return {
+    waitAt(now) {
+      while (offered[oldest] <= now - length) oldest++;
+      return draw * (offered.length - oldest + 1) > quota ? length / quota : 0;
+    },
+    take: offer,
+    refuse: offer,
+    ideally: slidingLog(quota, length),
   };
 }
 

@@ -31,12 +31,12 @@ export const titled = (kind, scenario) => ({
   title: `${kind} ${brief(scenario).replaceAll('"', '')}`,
 });
 
-function failure({ oneOf, chance, whole }, longestHint) {
+export function failure({ oneOf, chance, whole }, longestHint) {
   return { status: oneOf(429, 429, 503, 529, 502), hint: chance(0.5) ? whole(1, longestHint) : 0 };
 }
 
 /** Each gives a name, a function that makes the limiter, and how many calls it takes at once. */
-const LIMITERS = [
+export const LIMITERS = [
   function bucket({ between }, rate) {
     const burst = Math.ceil(rate * between(0.02, 30));
     return [`burst ${burst}`, () => tokenBucket(rate, burst), burst];

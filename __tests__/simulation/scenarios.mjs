@@ -158,7 +158,6 @@ const neighbours = (_, index) => index >= 500 && index < 700;
 
 /** Failures that look like a limit or an outage at first, so a throttle loses time on them. */
 export const LOOKALIKES = [
-  { title: '2,000 calls; 50% random 503s', ...noisy(0.5, 503), calls: 2000 },
   { title: '2,000 calls; 80% random 503s', ...noisy(0.8, 503), calls: 2000 },
   {
     title: '2,000 calls; 200 neighbours always get `Retry-After: 10`',

@@ -8,6 +8,7 @@
 //   handshake       how long a request that finds no idle connection takes to open one
 //   noise           `{ share, status, hint }`: requests that fail whatever the load
 //   doomed          `{ is, status, hint }`: calls that always fail, or with no status always hang
+//   badRows         `{ from, to, status }`: a run of calls that always fail, once the limiters admit them
 //   outage          `{ from, to, status }`
 import { latencyOf } from './calls.mjs';
 import { inFlight } from './limiters.mjs';
@@ -43,8 +44,11 @@ export function createService(scenario, onRequest) {
   function answer(call, now) {
     const fail = ({ status, hint }, headers) => [status, { ...headers, ...hinting(hint) }];
     if (inOutage(scenario, now)) return fail(scenario.outage);
-    if (call.doomed) return doomed.status ? fail(doomed) : [200, {}, Infinity];
-    if (noise && call.luck() < noise.share) return fail(noise);
+    if (call.doomed && !call.isBadRow) return doomed.status ? fail(doomed) : [200, {}, Infinity];
+    if (noise && call.luck() < noise.share) {
+      call.noiseMet = (call.noiseMet ?? 0) + 1;
+      return fail(noise);
+    }
 
     const limiters = all.filter(appliesTo(call));
     const refusing = limiters.filter((limiter) => limiter.waitAt(now, call));
@@ -57,6 +61,7 @@ export function createService(scenario, onRequest) {
     const latency = again ? latencyOf(scenario, call.luck, now) : call.firstLatency;
     admitted.add(call);
     for (const limiter of limiters) limiter.take(now, call, Math.round(latency));
+    if (call.isBadRow) return fail(scenario.badRows);
     return [200, statedBy(limiters, now), afterQueue(latency, now)];
   }
 
@@ -79,18 +84,26 @@ export function createService(scenario, onRequest) {
 
 /** When a client that knew every limit, and met no noise, would have its last answer. */
 export function idealTime(scenario, calls) {
-  const all = scenario.workers ? [inFlight(scenario.workers)] : (scenario.limits?.() ?? []);
-  const { transit = 0, lateBy = 0 } = scenario;
+  const { transit = 0, lateBy = 0, callers, retries = 3, refusalLatency = 20 } = scenario;
+  const limits = scenario.workers ? [inFlight(scenario.workers)] : (scenario.limits?.() ?? []);
+  const loops = callers ? [inFlight(callers)] : [];
+  const all = [...loops, ...limits.map((limiter) => limiter.ideally ?? limiter)];
   let [now, end] = [0, 0];
-  for (const call of calls.filter(({ doomed }) => !doomed)) {
-    const limiters = all.filter(appliesTo(call));
+  for (const call of calls) {
+    // A doomed call keeps its caller busy, and each attempt at a bad row spends of the limits.
+    const limiters = call.doomed && !call.isBadRow ? loops : all.filter(appliesTo(call));
     const roundTrip = call.firstLatency + (transit && transit / 2 + lateBy) + lateBy;
-    for (let wait = 1; wait; now += Math.min(wait, 100)) {
-      if (inOutage(scenario, now)) now = scenario.outage.to;
-      wait = Math.max(0, ...limiters.map((limiter) => limiter.waitAt(now, call)));
+    for (let attempt = 0; attempt <= (call.doomed ? retries : 0); attempt++) {
+      const length = call.doomed ? refusalLatency + (attempt < retries ? 1000 : 0) : roundTrip;
+      for (let wait = 1; wait; now += Math.min(wait, 100)) {
+        if (inOutage(scenario, now)) now = scenario.outage.to;
+        wait = Math.max(0, ...limiters.map((limiter) => limiter.waitAt(now, call)));
+      }
+      for (const limiter of limiters) {
+        limiter.take(now, call, loops.includes(limiter) ? length : roundTrip);
+      }
     }
-    for (const limiter of limiters) limiter.take(now, call, roundTrip);
-    end = Math.max(end, now + roundTrip);
+    if (!call.doomed) end = Math.max(end, now + roundTrip);
   }
   return end;
 }

@@ -24,8 +24,8 @@ export async function finish(calls) {
   return all;
 }
 
-/** Has five calls in a row refused, which is enough for a new throttle to believe in a limit. */
-export async function meetLimit(executor, error, options?) {
+/** Five refusals in a row are enough for a new throttle to believe in a limit. */
+export async function meetLimit(executor, error, options?, count = 5) {
   const once = executor.withRetries(0);
-  for (let call = 0; call < 5; call++) await once.executeSettled(alwaysThrows(error), options);
+  for (let call = 0; call < count; call++) await once.executeSettled(alwaysThrows(error), options);
 }

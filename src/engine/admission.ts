@@ -3,7 +3,7 @@ import type { MaybeAsync } from '../maybe-async';
 import type { Interrupts } from '../signals/alarm';
 import type { CheckedOptions, Cost } from './call-options';
 import type { Outcome, Refusal } from './outcome';
-import type { Standing } from './standing';
+import type { Excuses, Standing } from './standing';
 
 // All that the engine knows of gates. The code that asks them comes with the guards, in
 // `guards/gate-chain.ts`, so a bundle with no guard leaves it out.
@@ -29,6 +29,7 @@ export interface GateRequest extends Interrupts {
   readonly timeout: number;
   /** For the `cause` of a refusal. */
   readonly lastError: unknown;
+  readonly excuses: Excuses;
 }
 
 /** What the gates may know of a call. */
@@ -61,6 +62,7 @@ export function requestFor(
     signal: standing.signal,
     shutdown,
     lastError: standing.lastError,
+    excuses: standing.state,
   };
 }
 
@@ -72,8 +74,8 @@ export interface Verdict {
   readonly failure: Failure;
   /** Whether the caller had aborted. */
   readonly aborted: boolean;
-  /** Whether the function threw it for reasons of its own, as to roll a transaction back. */
-  readonly isCallersOwn: boolean;
+  /** Whether the classifiers know every failure of the service, so that any other is the function's own. */
+  readonly knowsAll: boolean;
   readonly stoppedByHandler: boolean;
   /** Gives `true` if markers, rules and filters would retry it. This may run the user's callbacks. */
   readonly ruling: () => MaybeAsync<unknown>;
@@ -91,6 +93,8 @@ export interface Permit {
   onVerdict?(verdict: Verdict): void;
   /** What it makes of the failure that it has heard of. */
   readonly diagnosis?: Diagnosis | undefined;
+  /** Whether it takes the blame for that failure, so that a retry is free and needs no delay. */
+  readonly takesBlame?: boolean | undefined;
 }
 
 /** All the gates of a policy. If they throw or reject, the call ends as a fault. */
@@ -98,7 +102,7 @@ export interface Gates {
   admit(standing: Standing, call: GatedCall, hedged: boolean): MaybeAsync<Permit | Refusal>;
   /**
    * Asked as a retry is granted, `delay` before it starts. The permit hears how that retry ends. A
-   * retry that `isFree` sets nothing aside.
+   * free retry sets nothing aside.
    */
-  reserve(standing: Standing, call: GatedCall, delay: number, isFree: boolean): Permit | Refusal;
+  reserve(standing: Standing, call: GatedCall, delay: number): Permit | Refusal;
 }

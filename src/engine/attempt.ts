@@ -32,6 +32,7 @@ export class Attempt<T> implements Run<T> {
   cutoff: Cutoff | undefined = undefined;
   /** The run itself, once it has started. It may outlast the attempt. */
   work: Promise<T> | undefined = undefined;
+  private isConcluded = false;
 
   constructor(
     readonly call: Call<T>,
@@ -83,9 +84,9 @@ export class Attempt<T> implements Run<T> {
 
   /** Tells its gates what the decision made of its failure, unless they have been told. */
   conclude(stoppedByHandler = false): void {
-    const { permit, judgement } = this;
-    this.permit = undefined;
-    if (judgement) permit?.onVerdict?.(judgement.verdict(stoppedByHandler));
+    const { permit, judgement, isConcluded } = this;
+    this.isConcluded = true;
+    if (judgement && !isConcluded) permit?.onVerdict?.(judgement.verdict(stoppedByHandler));
   }
 
   /** Every result ends here: it is freed, or else the caller's abort must still reach it. */

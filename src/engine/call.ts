@@ -16,7 +16,7 @@ export interface Call<T> extends GatedCall {
   readonly schedule: Schedule;
   /** Whether the next attempt only reads on from an earlier one, which gates and observers have seen. */
   readonly isUnderWay?: boolean;
-  /** Whether the latest attempt did part of the work, so that the next spends no budget. */
+  /** Whether the latest attempt did part of the work. */
   readonly madeProgress?: boolean;
   /** Whether its vetoes are its own affair, so that an executor around it may start it afresh. */
   readonly mayRestart?: boolean;

@@ -1,6 +1,7 @@
 import { saturate } from '../backoff/backoff';
 import type { LastingDraw } from '../backoff/modifiers';
 import type { Floors } from '../errors/failure';
+import type { Excuses } from './standing';
 import type { Policy, Schedule } from './policy';
 
 // The one retry decision has two halves: `judgement.ts` says whether a failure is worth retrying, and
@@ -16,7 +17,7 @@ export interface Progress {
  * All that the decision remembers of one execution. It is plain JSON, so a queue can keep it. Rules
  * are numbered from 1, and 0 stands for the executor's own schedule.
  */
-export interface RetryState extends Progress, LastingDraw {
+export interface RetryState extends Progress, LastingDraw, Excuses {
   /** Under `'first-error'`, the rule that the first failure picked. */
   picked?: number;
   /** Under `'each-error'`, the progress of each rule. */
@@ -27,7 +28,7 @@ export function newState(): RetryState {
   return { retries: 0, lastDelay: 0 };
 }
 
-/** Spends a retry of the schedule in force and returns its delay, or `null` if none is left. */
+/** Spends a retry of the schedule in force, unless it is free. It gives the delay, or `null` if none is left. */
 export function spendRetry(
   policy: Policy,
   schedule: Schedule,
@@ -42,7 +43,9 @@ export function spendRetry(
   // A count of 0 holds over every other, but a request's own count replaces the executor's.
   const forbidden =
     rules?.[rule - 1]?.retries === 0 || (policy.retriesOverride ?? schedule.retries) === 0;
-  if (forbidden || progress.retries >= (policy.retriesOverride ?? retries)) return null;
+  if (forbidden) return null;
+  if (state.isFree) return 0;
+  if (progress.retries >= (policy.retriesOverride ?? retries)) return null;
 
   const context = { retryCount: ++progress.retries, lastDelay: progress.lastDelay, error, random };
   const delay = policy.shape(backoff, context, state);

@@ -133,11 +133,10 @@ export class Execution<T> extends Standing {
 
   /** Asks the gates for a retry that would start after `delay`. It gives nothing if they agree. */
   reserve(delay: number): GiveUp | undefined {
-    const { call } = this;
     const { gates } = this.policy;
     if (!gates) return undefined;
     try {
-      const answer = gates.reserve(this, call, delay, !!call.madeProgress);
+      const answer = gates.reserve(this, this.call, delay);
       this.gated = true;
       if (answer.type !== 'permit') return answer;
       this.reserved = answer;

@@ -73,10 +73,9 @@ export class Judgement<T> {
     const { failure, call } = this;
     const { knowsEveryFailure, responses } = call.policy;
     // Under `httpErrors`, an error that a function has made by hand may stand for a status.
-    const isCallersOwn =
-      knowsEveryFailure && !responses && failure.kind === 'unknown' && !failure.marked;
+    const knowsAll = knowsEveryFailure && !responses;
     const aborted = !!call.options.signal?.aborted;
-    return { failure, aborted, isCallersOwn, stoppedByHandler, ruling: () => this.ruling([]) };
+    return { failure, aborted, knowsAll, stoppedByHandler, ruling: () => this.ruling([]) };
   }
 
   private byPolicy(handlers: readonly HandlerFinder[], ruledOut: boolean): MaybeAsync<Ruling> {

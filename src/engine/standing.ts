@@ -10,8 +10,19 @@ export interface TimeLimits {
   readonly shutdown: AbortSignal | undefined;
 }
 
+/** A call's free retries. They are part of its retry state, so a queue stores them too. */
+export interface Excuses {
+  /** Whether the coming retry is free: it is not counted, and spends no budget. */
+  isFree?: boolean | undefined;
+  /** How many a throttle has given it. */
+  freeRetries?: number;
+  /** How often in a row it has been refused while other calls passed. */
+  strikes?: number;
+}
+
 /** How far an execution has got, and what its time limits and its signals still allow. */
-export class Standing {
+export abstract class Standing {
+  abstract readonly state: Excuses;
   attempts = 0;
   lastError: unknown = undefined;
   /** Whether the gates have heard of it. */

@@ -59,6 +59,7 @@ function proposeDelay<T>(
   const { policy, call, state, lastError } = execution;
   const { rule, failure } = failed.judgement as Judgement<T>;
   if (floors.hint > policy.maxHint) return stop('out-of-time', lastError, 'hint');
+  state.isFree = call.madeProgress || failed.permit?.takesBlame;
   const delay =
     call.freeDelay?.(lastError) ?? spendRetry(policy, call.schedule, state, rule, failure.error);
   return delay ?? stop('exhausted', lastError);

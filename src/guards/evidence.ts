@@ -31,7 +31,9 @@ export function evidenceOf(verdict: Verdict): MaybeAsync<Evidence> {
   const { failure, aborted, stoppedByHandler, diagnosis } = verdict;
   const { kind, marked, source, classification } = failure;
   if (aborted || (marked === undefined && !isOrdinary(kind))) return 'nothing';
-  if (verdict.isCallersOwn || failure.isGuardsRefusal) return 'nothing';
+  // As when a function throws to roll a transaction back.
+  const isCallersOwn = verdict.knowsAll && kind === 'unknown' && !marked;
+  if (isCallersOwn || failure.isGuardsRefusal) return 'nothing';
   if (source === 'poll' || stoppedByHandler || kind === 'conflict') return 'answer';
   if (diagnosis) return diagnosis === 'limit' ? 'nothing' : 'outage';
   if (classification.serviceFailing) return 'failure';

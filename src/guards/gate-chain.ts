@@ -59,6 +59,7 @@ function joined(held: Permit, answer: Permit | Refusal): Permit | Refusal {
 export class GateChain implements Gates {
   private readonly gates: Gate[];
   private readonly keyed: boolean;
+  private readonly isMixed: boolean;
   /** Those after the first, which must not be left to refuse an attempt that has queued for it. */
   private readonly later: Gate[];
 
@@ -69,19 +70,21 @@ export class GateChain implements Gates {
   ) {
     this.gates = links.map(({ gate }) => gate);
     this.keyed = this.gates.some(({ keyed }) => keyed);
+    const throttles = links.filter(({ name }) => name === 'Throttle');
+    this.isMixed = new Set(throttles.map(({ gate }) => !gate.keyed)).size > 1;
     this.later = this.gates.slice(1);
   }
 
   admit(standing: Standing, call: GatedCall, hedged: boolean): MaybeAsync<Permit | Refusal> {
-    const plain = requestFor(standing, call, this.keyed, hedged);
+    const plain = this.requestFor(standing, call, hedged);
     const request = this.amend?.(plain) ?? plain;
     return outlookOf(this.later, request).refuse?.() ?? this.pass(request, 0, FREE_PASS);
   }
 
-  reserve(standing: Standing, call: GatedCall, delay: number, isFree: boolean): Permit | Refusal {
-    const request = requestFor(standing, call, this.keyed);
+  reserve(standing: Standing, call: GatedCall, delay: number): Permit | Refusal {
+    const request = this.requestFor(standing, call, false);
     let held = outlookOf(this.gates, request, delay).refuse?.() ?? FREE_PASS;
-    for (const gate of isFree ? [] : this.gates) {
+    for (const gate of standing.state.isFree ? [] : this.gates) {
       if (held.type !== 'permit') break;
       try {
         held = joined(held, gate.reserve?.(request) ?? FREE_PASS);
@@ -90,6 +93,12 @@ export class GateChain implements Gates {
       }
     }
     return held;
+  }
+
+  /** Where each key has its own throttle, one that they all share sees several services. */
+  private requestFor(standing: Standing, call: GatedCall, hedged: boolean): GateRequest {
+    const request = requestFor(standing, call, this.keyed, hedged);
+    return this.isMixed ? { ...request, isMixed: true } : request;
   }
 
   /** Takes the request through the gates from `index` on, with the permits `held` so far. */

@@ -28,6 +28,10 @@ class Both implements Permit {
   get diagnosis(): Diagnosis | undefined {
     return this.first.diagnosis ?? this.second.diagnosis;
   }
+
+  get takesBlame(): boolean | undefined {
+    return this.first.takesBlame || this.second.takesBlame;
+  }
 }
 
 /** For a gate that needs to hear nothing. */

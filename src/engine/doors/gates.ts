@@ -2,4 +2,4 @@
 export * from '../admission';
 export type { Cost } from '../call-options';
 export { type Outcome, refusal, type Refusal, stop } from '../outcome';
-export type { Standing } from '../standing';
+export type { Excuses, Standing } from '../standing';

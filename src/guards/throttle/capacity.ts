@@ -1,5 +1,4 @@
 import type { GateRequest, Permit } from '../../engine/doors/gates';
-import type { Failure } from '../../errors/failure';
 import { ConcurrencyCap } from './concurrency-cap';
 import { LatencyLimit } from './latency/latency-limit';
 import {
@@ -21,9 +20,6 @@ import type { SharedLimit, StoreHost } from './store';
 
 /** Where a first burst starts from, as TCP's initial window does. */
 const FIRST_BURST = 10;
-
-/** A limit that refuses with a 5xx, and does not say for how long, has room again by then. */
-const LONGEST_SILENT_LIMIT = 5000;
 
 /** Whoever gives a cap knows that a burst of that size is welcome. */
 function firstBurst(concurrency: number, rates: readonly Rate[]): number {
@@ -51,9 +47,9 @@ interface Learned {
   readonly quotas: QuotaLimit;
 }
 
-function longestWait(limits: readonly Limit[], demand: Demand, now: number): number {
+function longestWait(limits: readonly Limit[], demand: Demand, now: number, load: Load): number {
   let wait = 0;
-  for (const limit of limits) wait = Math.max(wait, limit.waitFor(demand, now));
+  for (const limit of limits) wait = Math.max(wait, limit.waitFor(demand, now, load));
   return wait;
 }
 
@@ -88,7 +84,7 @@ export class Capacity implements Load, SlotOwner, StoreHost {
     this.concurrencyCap.set(concurrency);
     this.rateCaps.set(this.rates);
     this.learned = learn ? (this.learned ?? this.freshLearners()) : undefined;
-    this.learned?.latency.welcome(firstBurst(concurrency, this.rates));
+    this.learned?.latency.welcome(firstBurst(concurrency, this.rates), performance.now());
     // A cap that was not given costs nothing.
     this.own = [
       ...(concurrency < Infinity ? [this.concurrencyCap] : []),
@@ -106,12 +102,22 @@ export class Capacity implements Load, SlotOwner, StoreHost {
 
   /** How long until an attempt may start, unless one ends first. `Infinity` means that one must. */
   waitFor(demand: Demand, now: number): number {
-    return longestWait(this.own, demand, now) || (this.shared?.waitFor(demand, now) ?? 0);
+    return (
+      longestWait(this.own, demand, now, this) || (this.shared?.waitFor(demand, now, this) ?? 0)
+    );
   }
 
   /** Whether all that holds the attempt back is that the store has yet to answer. */
   needsAnswer(demand: Demand, now: number): boolean {
-    return this.shared?.waitFor(demand, now) === Infinity && !longestWait(this.own, demand, now);
+    return (
+      this.shared?.waitFor(demand, now, this) === Infinity &&
+      !longestWait(this.own, demand, now, this)
+    );
+  }
+
+  /** A limit that was given keeps the line in strict order. */
+  get isAllLearned(): boolean {
+    return this.settings.concurrency === Infinity && !this.rates.length;
   }
 
   get waiting(): number {
@@ -181,7 +187,12 @@ export class Capacity implements Load, SlotOwner, StoreHost {
     const counted = this.rateCaps.figures(now).quotas?.some(([, { changesIn }]) => changesIn);
     return (
       counted ||
-      longestWait(this.own, { cost: undefined, isRetry: false, priority: Infinity }, now) > 0
+      longestWait(
+        this.own,
+        { cost: undefined, isRetry: false, priority: Infinity, excuses: {} },
+        now,
+        this,
+      ) > 0
     );
   }
 
@@ -199,12 +210,6 @@ export class Capacity implements Load, SlotOwner, StoreHost {
     abandoned.then(settled, settled);
   }
 
-  isOutage({ kind }: Failure): boolean {
-    const now = performance.now();
-    const patience = kind === 'throttled' ? this.settings.maxPause : LONGEST_SILENT_LIMIT;
-    return now - (this.blockage(now)?.stalledSince ?? now) > patience;
-  }
-
   private release(): void {
     this.running--;
     this.shared?.onLeave();
@@ -213,9 +218,9 @@ export class Capacity implements Load, SlotOwner, StoreHost {
   private freshLearners(): Learned {
     const canWait = (): boolean => this.settings.maxQueue > 0;
     return {
-      latency: new LatencyLimit(this, canWait),
+      latency: new LatencyLimit(canWait),
       refusals: new RefusalLimit(this),
-      quotas: new QuotaLimit(this),
+      quotas: new QuotaLimit(),
     };
   }
 }

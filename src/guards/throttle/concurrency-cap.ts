@@ -18,10 +18,11 @@ export class ConcurrencyCap implements Limit<void> {
 
   take(): void {}
 
-  hear({ outcome, abandoned }: Report): void {
+  hear(report: Report): void {
+    const { outcome, abandoned } = report;
     if (!abandoned || outcome.type === 'done') return;
     const lastError = outcome.error;
-    this.lastAbandoned = { pausedFor: 0, stalledSince: performance.now(), lastError };
+    this.lastAbandoned = { pausedFor: 0, stalledSince: report.heardAt, lastError };
   }
 
   figures(): Figures {

@@ -5,6 +5,7 @@ import { notify } from '../../observe/events';
 import type { Gate, Outlook } from '../gate';
 import { Capacity } from './capacity';
 import type { Blockage } from './limit';
+import { Nesting } from './nesting';
 import { checkCostIsGiven, ifInterrupted, ifTooCostly, throttled } from './objections';
 import type { Settings } from './settings';
 import { type Waiter, WaitingLine } from './waiting-line';
@@ -18,11 +19,15 @@ export class Dispatcher implements Gate {
   readonly line = new WaitingLine((waiter) => this.dismiss(waiter));
   /** Each hears how long every attempt that starts has waited. */
   readonly waitListeners = new Set<(waited: number) => void>();
+  private readonly nesting = new Nesting();
   private alarm: Alarm | undefined = undefined;
   private alarmAt = Infinity;
 
   constructor(settings: Settings) {
-    this.capacity = new Capacity(settings, this.line, () => this.line.size && this.dispatch());
+    this.capacity = new Capacity(settings, this.line, () => {
+      this.nesting.onEnd();
+      if (this.line.size) this.dispatch();
+    });
   }
 
   enter(request: GateRequest): MaybeAsync<Permit | Refusal> {
@@ -65,7 +70,7 @@ export class Dispatcher implements Gate {
   dispatch(): void {
     const { capacity, line } = this;
     const now = performance.now();
-    for (let waiter; (waiter = line.next(capacity.preference()));) {
+    for (let waiter; (waiter = this.next());) {
       const { request } = waiter;
       const wait = capacity.waitFor(request, now);
       const blockage = wait ? capacity.blockage(now) : undefined;
@@ -78,8 +83,15 @@ export class Dispatcher implements Gate {
         waiter,
         objection ?? this.ifLate(waiter, now) ?? this.admit(request, waiter.joinedAt, now),
       );
+      if (capacity.isAllLearned) this.nesting.onStart(now, capacity.awaited, line.size);
     }
     this.rest();
+  }
+
+  private next(): Waiter | undefined {
+    const { capacity, line, nesting } = this;
+    const preference = capacity.preference();
+    return line.next(preference ?? (nesting.promotes(line.next('newest')) ? 'newest' : undefined));
   }
 
   private admit(request: GateRequest, joinedAt: number, now: number): Permit {
@@ -108,6 +120,7 @@ export class Dispatcher implements Gate {
   private rest(): void {
     this.alarm?.stop();
     this.alarmAt = Infinity;
+    this.nesting.onEmptyLine();
     this.capacity.shared?.onLeave();
   }
 

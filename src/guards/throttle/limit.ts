@@ -1,4 +1,4 @@
-import type { Cost, Outcome } from '../../engine/doors/gates';
+import type { Cost, Diagnosis, Excuses, Outcome } from '../../engine/doors/gates';
 
 /** How many attempts a throttle has let through that have yet to end. */
 export interface Load {
@@ -6,6 +6,8 @@ export interface Load {
   readonly running: number;
   /** Those among them that have not timed out or been abandoned. */
   readonly awaited: number;
+  /** How many are in its line. */
+  readonly waiting: number;
 }
 
 /** At most `rate` of `unit` may start in any `per`. */
@@ -20,6 +22,8 @@ export interface Demand {
   readonly cost: Cost | undefined;
   readonly isRetry: boolean;
   readonly priority: number;
+  /** One object for all the attempts of its call. */
+  readonly excuses: Excuses;
 }
 
 /** One attempt that a throttle has let through. Times are by `performance.now()`. */
@@ -36,6 +40,8 @@ export interface Turn extends Demand {
   readonly timeLeft: number;
   /** Whether it is a retry that went ahead of a first attempt. */
   readonly overtook: boolean;
+  /** How often in a row its call has been refused while others passed. */
+  readonly strikes: number;
 }
 
 /**
@@ -45,12 +51,40 @@ export interface Turn extends Demand {
  */
 export type Result = 'accepted' | 'refused' | 'partial' | 'timed-out' | 'unclear' | 'unused';
 
+/**
+ * What a refusal says: that a limit is reached (a 429), that the service is overloaded (a 529, or a 503
+ * with a hint), that it has a fault (a 500, 502 or 504), or only that it is busy (any other).
+ */
+export type Sign = 'limit' | 'overload' | 'busy' | 'fault';
+
+export interface Refused {
+  readonly sign: Sign;
+  /** How long the service has asked the call to wait, or 0. */
+  readonly hint: number;
+  readonly error: unknown;
+}
+
 export interface Report {
   readonly turn: Turn;
   readonly result: Result;
+  /** Set if the result is `'refused'` or `'partial'`. */
+  readonly refusal: Refused | undefined;
   readonly outcome: Outcome<unknown>;
   /** Settles with the run, if that goes on after its attempt has ended. */
   readonly abandoned: Promise<unknown> | undefined;
+  readonly heardAt: number;
+  /** What is left, now that it has ended. */
+  readonly load: Load;
+}
+
+/** What a limit makes of a refusal. */
+export interface Finding {
+  /** For a breaker. */
+  readonly diagnosis?: Diagnosis | undefined;
+  /** Whether it is put down to the throttle's own pace or probe. */
+  readonly isFree?: boolean;
+  /** Whether it counts towards the call's `strikes`. */
+  readonly isStrike?: boolean;
 }
 
 /** Why a limit lets nothing through, or only probes. */
@@ -85,10 +119,9 @@ export interface Figures {
 /** One bound on what may start. What `take` returns comes back to `hear` with that turn's report. */
 export interface Limit<Receipt = unknown> {
   /** How long until the attempt fits, unless another ends first. `Infinity` means that one must. */
-  waitFor(demand: Demand, now: number): number;
+  waitFor(demand: Demand, now: number, load: Load): number;
   take(turn: Turn): Receipt;
-  /** Gives `true` for a refusal that a breaker should not hold against the service. */
-  hear(report: Report, receipt: Receipt): boolean | void;
+  hear(report: Report, receipt: Receipt): Finding | void;
   figures(now: number): Figures;
   blockage?(now: number): Blockage | undefined;
   preference?(): Preference | undefined;

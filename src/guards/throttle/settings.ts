@@ -38,6 +38,11 @@ export interface ThrottleOptions {
   readonly limits?: readonly RateLimit[] | undefined;
   /** Stays under what the service shows or states that it can take, within those caps. Default `true`. */
   readonly learn?: boolean | undefined;
+  /**
+   * The most retries that one call is given, uncounted, for refusals that the throttle puts down to its
+   * own pace. With 0, the retry count is a hard cap. Default 20.
+   */
+  readonly freeRetries?: number | undefined;
   /** A call that finds this many waiting is refused; 0 makes a bulkhead. Default 1,000,000. */
   readonly maxQueue?: number | undefined;
   /**
@@ -56,6 +61,7 @@ export interface Settings {
   readonly per: number;
   readonly limits: readonly Rate[];
   readonly learn: boolean;
+  readonly freeRetries: number;
   readonly maxQueue: number;
   readonly maxPause: number;
   readonly store: Store | undefined;
@@ -67,6 +73,7 @@ export const DEFAULT_SETTINGS: Settings = {
   per: 1000,
   limits: [],
   learn: true,
+  freeRetries: 20,
   maxQueue: 1_000_000,
   maxPause: 60_000,
   store: undefined,
@@ -95,6 +102,7 @@ export function settingsFrom(
   const { concurrency = current.concurrency, rate = current.rate, per = current.per } = options;
   const { limits = current.limits, learn = current.learn } = options;
   const {
+    freeRetries = current.freeRetries,
     maxQueue = current.maxQueue,
     maxPause = current.maxPause,
     store = current.store,
@@ -105,6 +113,7 @@ export function settingsFrom(
     per: checkPositive(`${caller}: per`, per),
     limits: checkArray(`${caller}: limits`, limits, checkRate),
     learn: checkBoolean(`${caller}: learn`, learn),
+    freeRetries: checkCount(`${caller}: freeRetries`, freeRetries),
     maxQueue: checkCount(`${caller}: maxQueue`, maxQueue),
     maxPause: checkCap(`${caller}: maxPause`, maxPause),
     store: store as Store | undefined,

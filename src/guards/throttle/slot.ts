@@ -1,6 +1,7 @@
 import type {
   Cost,
   Diagnosis,
+  Excuses,
   GateRequest,
   Outcome,
   Permit,
@@ -9,15 +10,15 @@ import type {
 import type { Failure } from '../../errors/failure';
 import { andThen } from '../../maybe-async';
 import { type Evidence, evidenceOf } from '../evidence';
-import type { Limit, Result, Turn } from './limit';
+import type { Finding, Limit, Load, Result, Turn } from './limit';
+import { TurnReport } from './report';
 
 /** What a slot needs of the throttle that gave it. */
-export interface SlotOwner {
+export interface SlotOwner extends Load {
+  readonly settings: { readonly freeRetries: number };
   /** The time, if any limit needs to know when an attempt really starts. */
   startTime(): number | undefined;
   vacate(abandoned: Promise<unknown> | undefined): void;
-  /** Whether the service has failed for so long that no limit explains it. */
-  isOutage(failure: Failure): boolean;
   onRoom(): void;
 }
 
@@ -45,6 +46,10 @@ export class Slot implements Permit, Turn {
   readonly priority: number;
   startedAt: number | undefined = undefined;
   diagnosis: Diagnosis | undefined = undefined;
+  takesBlame: true | undefined = undefined;
+  readonly strikes: number;
+  private readonly freeRetries: number;
+  readonly excuses: Excuses;
   private readonly isMixed: boolean;
   /** Gone once the limits have heard. */
   private receipts: unknown[] | undefined;
@@ -64,6 +69,9 @@ export class Slot implements Permit, Turn {
     this.isRetry = request.isRetry;
     this.priority = request.priority;
     this.isMixed = request.isMixed;
+    this.excuses = request.excuses;
+    this.strikes = request.excuses.strikes ?? 0;
+    this.freeRetries = request.excuses.freeRetries ?? 0;
     this.receipts = limits.map((limit) => limit.take(this));
   }
 
@@ -94,14 +102,23 @@ export class Slot implements Permit, Turn {
     abandoned: Promise<unknown> | undefined,
   ): void {
     const { limits, receipts } = this;
-    const report = { turn: this, result, outcome, abandoned };
+    const report = new TurnReport(this, result, outcome, abandoned, this.owner);
     this.receipts = undefined;
-    let isLimit = false;
+    let finding: Finding | undefined;
     for (let index = 0; index < limits.length; index++) {
-      if (limits[index]?.hear(report, receipts?.[index])) isLimit = true;
+      const found = limits[index]?.hear(report, receipts?.[index]);
+      if (found) finding = { ...finding, ...found };
     }
-    if (outcome.type !== 'failed') return;
-    if (result === 'refused' && this.owner.isOutage(outcome)) this.diagnosis = 'outage';
-    else if (isLimit || outcome.kind === 'throttled') this.diagnosis = 'limit';
+    if (outcome.type === 'failed') this.conclude(outcome, finding ?? {});
+  }
+
+  /** The counts are those from when it was taken, so that two throttles do not both add to them. */
+  private conclude({ kind }: Failure, { diagnosis, isFree, isStrike }: Finding): void {
+    this.diagnosis = diagnosis ?? (kind === 'throttled' ? 'limit' : undefined);
+    if (isFree && this.freeRetries < this.owner.settings.freeRetries) {
+      this.takesBlame = true;
+      this.excuses.freeRetries = this.freeRetries + 1;
+    }
+    if (isStrike) this.excuses.strikes = this.strikes + 1;
   }
 }

@@ -3,8 +3,6 @@ import type { Demand, Limit, Load, Rate } from './limit';
 /** What a store's limit may ask of its throttle. */
 export interface StoreHost extends Load {
   readonly settings: { readonly concurrency: number; readonly learn: boolean };
-  /** How many attempts are in its line. */
-  readonly waiting: number;
   readonly rates: readonly Rate[];
   /** The attempts that only the store holds back, in the order that they would start. */
   ready(): Demand[];

@@ -54,18 +54,17 @@ export class LatencyLimit implements Limit<void> {
   private stall: Blockage | undefined = undefined;
 
   constructor(
-    private readonly load: Load,
     /** A call that cannot wait cannot be ramped up, so only trouble holds it back. */
     private readonly canWait: () => boolean,
   ) {}
 
   /** So many may start at once, unless the service shows trouble. */
-  welcome(burst: number): void {
-    if (performance.now() >= this.troubledUntil) this.limit = Math.max(this.limit, burst);
+  welcome(burst: number, now: number): void {
+    if (now >= this.troubledUntil) this.limit = Math.max(this.limit, burst);
   }
 
-  waitFor(_demand: unknown, now: number): number {
-    const excess = this.load.awaited + 1 - this.limit;
+  waitFor(_demand: unknown, now: number, load: Load): number {
+    const excess = load.awaited + 1 - this.limit;
     if (excess <= 0 || (!this.canWait() && now >= this.troubledUntil)) return 0;
     // After a cut, more may be running than one step of growth would allow.
     return Math.max(excess > 1 ? this.troubledUntil - now : 0, this.growsAt - now, 0);
@@ -82,20 +81,21 @@ export class LatencyLimit implements Limit<void> {
     this.growsAt = from + Math.max(this.doublingTime(turn), toConnect) / (Math.LN2 * this.limit);
   }
 
-  hear({ turn, result, outcome }: Report): void {
+  hear(report: Report): void {
+    const { turn, result, outcome } = report;
     const { gauge } = this;
     if (result !== 'unclear' && result !== 'unused' && result !== 'timed-out') {
       this.stall = undefined;
     }
     if (result === 'timed-out' && outcome.type === 'failed') {
-      const now = performance.now();
+      const now = report.heardAt;
       const stalledSince = this.blockage(now)?.stalledSince ?? now;
       this.stall = { pausedFor: 0, stalledSince, lastError: outcome.error };
-      if (gauge.addTimeout(now - turn.takenAt, outcome.source)) this.learn(turn, Infinity, now);
+      if (gauge.addTimeout(now - turn.takenAt, outcome.source)) this.learn(report, Infinity);
     } else if (outcome.type === 'done' && result === 'accepted' && gauge.timeout < Infinity) {
-      const now = performance.now();
+      const now = report.heardAt;
       gauge.add(now - turn.takenAt, turn.awaited);
-      if (gauge.timeout < Infinity) this.learn(turn, now - turn.takenAt, now);
+      if (gauge.timeout < Infinity) this.learn(report, now - turn.takenAt);
     }
   }
 
@@ -108,7 +108,7 @@ export class LatencyLimit implements Limit<void> {
   }
 
   /** The latency of an attempt that timed out is `Infinity`. */
-  private learn(turn: Turn, latency: number, now: number): void {
+  private learn({ turn, heardAt: now, load }: Report, latency: number): void {
     const { gauge } = this;
     const troubled = now < this.troubledUntil;
     if (latency < Infinity) this.lastAnswered = Math.max(this.lastAnswered, turn.number);
@@ -129,7 +129,7 @@ export class LatencyLimit implements Limit<void> {
     if (!alarming && !troubled) return;
     if (!troubled) this.limitBeforeTrouble = this.limit;
     // A limit that holds nobody back does not grow.
-    const holdsBack = this.load.awaited + 2 > this.limit;
+    const holdsBack = load.awaited + 2 > this.limit;
     const stepped = this.limit + (latency === Infinity ? -1 : Number(holdsBack));
     this.limit = Math.max(Math.min(stepped, fit), SMALLEST);
     if (alarming || (holdsBack && fit < stepped)) this.troubledUntil = now + 2 * gauge.timeout;

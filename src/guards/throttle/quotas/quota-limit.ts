@@ -1,6 +1,6 @@
 // Keeps within the quotas that a service's answers state. It assumes that an answer's figures include
 // its own request, and the earlier ones that it has not overtaken.
-import type { Blockage, Demand, Figures, Limit, Load, Report, Turn } from '../limit';
+import type { Blockage, Demand, Figures, Limit, Report, Turn } from '../limit';
 import { Quota } from './quota';
 import { Spending } from './spending';
 import { resourceOf, statedIn } from './stated';
@@ -20,8 +20,6 @@ export class QuotaLimit implements Limit<Spending> {
   private readonly resources = new Map<string, Resource>();
   private answers = 0;
 
-  constructor(private readonly load: Load) {}
-
   /** Nothing says which resource a call is for, so only the loosest holds it back. */
   waitFor(demand: Demand, now: number): number {
     return (
@@ -37,7 +35,7 @@ export class QuotaLimit implements Limit<Spending> {
   hear(report: Report, sent: Spending): void {
     if (report.result === 'unused') this.charge(report.turn, -1);
     else this.read(report, sent);
-    if (!this.load.awaited) this.forEach((quota) => quota.settle());
+    if (!report.load.awaited) this.forEach((quota) => quota.settle());
   }
 
   /** Those of the latest answer. */
@@ -60,7 +58,7 @@ export class QuotaLimit implements Limit<Spending> {
 
     const answer = {
       turn,
-      heardAt: performance.now(),
+      heardAt: report.heardAt,
       refused: result === 'refused',
       hint: outcome.type === 'failed' ? outcome.hint : 0,
       sent,

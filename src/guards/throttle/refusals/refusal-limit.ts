@@ -1,132 +1,220 @@
-// Learns a service's limit from its refusals. It assumes nothing of their status or hints: a streak of
-// them closes the throttle, a probe opens it again, and what got through shows how much to cut.
-import type { Failure } from '../../../errors/failure';
-import { Closure } from './closure';
-import { Cut } from './cut';
-import type { Blockage, Demand, Figures, Limit, Load, Preference, Report, Turn } from '../limit';
-import { ENOUGH } from './plan';
-import { Planner } from './planner';
-import type { Refused } from './refusal-log';
-import { Stretch } from './stretch';
+// Learns a service's limit from its refusals. A streak of them pauses the throttle, a probe opens it
+// again, and what got through shows how much to cut. It assumes that a 500, a 502 or a 504 comes from
+// behind the limit, so those can show an outage, but never lower the pace.
+import type {
+  Blockage,
+  Demand,
+  Figures,
+  Finding,
+  Limit,
+  Load,
+  Preference,
+  Refused,
+  Report,
+  Turn,
+} from '../limit';
+import { Cuts } from './cuts';
+import { Hints, SHORT_HINT } from './hints';
+import { Pace } from './pace';
+import { Pause } from './pause';
+import { Round } from './round';
+import type { Noise } from './streak';
+import { Strikes } from './strikes';
+
+/** While no limit is known, a false alarm does harm. Once one is, it is the likeliest cause of a refusal. */
+const UNPACED: Noise = { usual: 0.3, least: 0.15, most: 0.27, odds: 8, proof: 12.5 };
+const PACED: Noise = { usual: 0.03, least: 0.03, most: 0.03, odds: 30, proof: 8 };
 
 /** What has held nobody back for this long is forgotten. */
 const FORGET_AFTER = 60_000;
 
-/** A streak of this strength is not believed yet, but a breaker should not open on it meanwhile. */
-const SUSPICIOUS = 0.3;
+/** With no limit known, one call's silence may hold up only so many others. */
+const FEW_WAITING = 8;
 
-/** A receipt is the turn's place in its stretch's log, or this if it is no evidence. */
+/** A receipt is the turn's place among the round's evidence, or this. */
 const NO_EVIDENCE = 0;
 
 export class RefusalLimit implements Limit<number> {
-  private planner = new Planner();
-  private stretch = new Stretch(this.planner.tolerance);
-  private closure: Closure | undefined = undefined;
-  private cut: Cut | undefined = undefined;
-  private lastWasEvidence = true;
+  private cuts = new Cuts();
+  private readonly strikes = new Strikes();
+  private readonly hints = new Hints();
+  /** What is expected with no pace in force. */
+  private noise = UNPACED;
+  private round: Round | undefined = undefined;
+  private pause: Pause | undefined = undefined;
+  private pace: Pace | undefined = undefined;
+  /** A pile of retries shows nothing, so under a pace two first attempts follow each retry. */
+  private firstAttemptsOwed = 0;
   /** Whether the calls at the front of the line seem to fail for a reason of their own. */
   private avoidsFront = false;
 
-  constructor(private readonly load: Load) {}
+  constructor(private readonly host: { readonly settings: { readonly maxPause: number } }) {}
 
-  waitFor({ isRetry }: Demand, now: number): number {
-    const { closure, cut } = this;
-    if (closure) return closure.waitAt(now, isRetry);
-    return cut ? cut.waitAt(now, isRetry) : 0;
+  waitFor({ excuses: { strikes } }: Demand, now: number, load: Load): number {
+    const { pause, pace, round } = this;
+    if (pause) return Math.max(pause.until - now, 0);
+    const wait = pace ? pace.waitAt(now, load.awaited) : 0;
+    if (!strikes || !round || (!pace && load.waiting > FEW_WAITING)) return wait;
+    const interval = pace && !pace.isCap ? 1 / pace.rate : Math.min(round.interval, 1000);
+    const silence = this.strikes.silenceFor(strikes, interval, !!pace);
+    return Math.max(wait, round.last.takenAt + silence - now);
   }
 
   take(turn: Turn): number {
-    const { takenAt: now } = turn;
-    if (this.closure && now > this.closure.until + FORGET_AFTER) this.forget();
-    const { closure } = this;
-    if (closure && !closure.probe) {
-      closure.send(turn);
-      return 1; // If it passes, it is the first of the next stretch.
+    const { takenAt: now, isRetry, overtook } = turn;
+    if (this.pause && now > this.pause.until + FORGET_AFTER) this.forget();
+    if (this.pause && !this.pause.probe) {
+      this.pause.send(turn);
+      return ++(this.round as Round).places;
     }
-    if (closure) this.reopen(closure);
+    if (this.pause) this.resume(this.pause);
 
-    this.cut?.take(turn);
-    if (this.cut && now > this.cut.lastHeld + FORGET_AFTER) this.forget();
-    const { cut, stretch } = this;
-    stretch.add(turn, cut?.lastHeld ?? 0);
+    this.pace?.take(turn);
+    if (this.pace && now > this.pace.lastHeld + FORGET_AFTER) this.forget();
+    const round = (this.round ??= new Round(turn, this.noise));
+    round.add(turn, !!this.pace);
     // A call that is refused again and again is one piece of evidence, unless there is no other.
-    this.lastWasEvidence = !turn.isRetry || (!!cut && !turn.overtook);
-    return this.lastWasEvidence ? stretch.log.addAttempt() : NO_EVIDENCE;
+    const isEvidence = !isRetry || (!overtook && this.believesInLimit);
+    this.firstAttemptsOwed = isEvidence ? Math.max(this.firstAttemptsOwed - 1, 0) : 2;
+    return isEvidence ? ++round.places : NO_EVIDENCE;
   }
 
-  hear({ turn, result, outcome }: Report, place: number): boolean {
-    const { closure, stretch } = this;
-    const isProbe = turn === closure?.probe;
-    if (result === 'refused' || (result === 'partial' && !isProbe)) {
-      if (result === 'refused' && !isProbe && stretch.has(turn)) stretch.discount(turn);
-      const suspected = this.hearRefusal(turn, place, outcome as Failure);
-      // Failures arrive sooner than successes, so while most attempts are under way they look too common.
-      const isEarly = this.load.awaited > stretch.accepted / 2;
-      return !!this.cut || isEarly || (suspected && stretch.accepted > 0);
+  hear(report: Report, place: number): Finding | undefined {
+    const { turn, result, refusal } = report;
+    const { pause, round } = this;
+    const isProbe = turn === pause?.probe;
+    const isFault = refusal?.sign === 'fault';
+    const isAccepted = result === 'accepted' || result === 'partial';
+    if (isAccepted) this.strikes.accept(turn, round?.last.number ?? 0, isProbe);
+    if (isProbe && (isAccepted || (isFault && !round?.faults.isProven))) {
+      this.resume(pause);
+      return refusal && { diagnosis: 'limit' };
     }
-    if (isProbe) {
-      if (result === 'accepted' || result === 'partial') this.reopen(closure);
-      else closure.withdraw(turn);
-    } else if (result === 'unused' && stretch.has(turn)) {
-      stretch.discount(turn);
-      this.cut?.giveBack();
+    if (isProbe && !refusal) pause.withdraw(turn);
+    // What was sent before the latest cut was sent too fast.
+    if (!round || turn.number < round.first.number) {
+      return refusal && { diagnosis: 'limit', isFree: !isFault };
     }
-    return false;
+    if (!isProbe && (result === 'unused' || (result === 'refused' && !isFault))) round.accepted--;
+    if (!isProbe && result === 'unused') this.pace?.giveBack();
+    return refusal && this.hearRefusal(report, refusal, round, turn === round.first ? 1 : place);
   }
 
   figures(): Figures {
-    return this.cut ?? {};
+    return this.pace ?? {};
   }
 
   blockage(now: number): Blockage | undefined {
-    const { closure } = this;
-    return closure && now < closure.until + FORGET_AFTER ? closure.blockage(now) : undefined;
+    const { pause } = this;
+    return pause && now < pause.until + FORGET_AFTER ? pause.blockage(now) : undefined;
   }
 
-  /** First attempts try out a new cut, and then take turns with a pile of retries, to show if it holds. */
   preference(): Preference | undefined {
-    const { closure, cut, stretch } = this;
-    if (closure) return closure.preference;
-    if (cut && this.avoidsFront) return 'newest';
-    return cut && (stretch.accepted < ENOUGH / 2 || !this.lastWasEvidence) ? 'oldest' : undefined;
+    if (this.pause || !this.pace) return this.pause?.preference;
+    if (this.avoidsFront) return 'newest';
+    return this.firstAttemptsOwed ? 'oldest' : undefined;
   }
 
-  /** Gives whether a limit is at least suspected. */
-  private hearRefusal(turn: Turn, place: number, { hint, error }: Failure): boolean {
-    const { closure, stretch, cut } = this;
-    const { number, takenAt, awaited } = turn;
-    const refusal: Refused = { place, number, takenAt, awaited, heardAt: performance.now(), hint };
-    const isEvidence = place !== NO_EVIDENCE && stretch.has(turn);
-    if (turn === closure?.probe) closure.refuse(refusal, error);
-    else if (isEvidence) stretch.log.addRefusal(refusal);
-    if (closure || !isEvidence) return !!closure;
+  private get believesInLimit(): boolean {
+    return !!this.pace || !!this.round?.isHeavy;
+  }
 
-    const streak = stretch.log.strongestStreak();
-    // A plan that held without one refusal, until more was tried, has confirmed the limit.
-    const isConfirmed = stretch.log.refused === 1 && !!cut?.isTrying && this.planner.isSettled;
-    if (isConfirmed || streak.strength >= 1) {
-      this.closure = new Closure(streak, refusal.heardAt, 1 / (cut?.rate ?? Infinity), error);
+  private hearRefusal(report: Report, refusal: Refused, round: Round, place: number): Finding {
+    const { turn, heardAt, load } = report;
+    const isProbe = turn === this.pause?.probe;
+    const isFault = refusal.sign === 'fault';
+    if (!isProbe && !isFault) round.refused++;
+    if (place) this.weigh(turn, refusal, round, place);
+    const hasPassed = this.strikes.hasAccepted || (!isFault && round.hasPassedBefore(turn));
+    this.pauseOrGoOn(report, refusal, round, hasPassed);
+    if (this.pause) {
+      const diagnosis = this.pause.isOutage(heardAt) ? 'outage' : 'limit';
+      return { diagnosis, isFree: isProbe || !isFault };
     }
-    return streak.strength > SUSPICIOUS;
+
+    // A long hint makes each free retry costly, so without other evidence it gets only one.
+    const longestHint =
+      this.believesInLimit || !turn.strikes ? this.host.settings.maxPause : SHORT_HINT;
+    const isWorthSilence =
+      turn.isRetry && hasPassed && refusal.hint <= longestHint && load.waiting <= FEW_WAITING;
+    if (!isFault && (this.pace || isWorthSilence)) {
+      const isFree = this.strikes.strike(turn, !!this.pace);
+      return { diagnosis: isFree || this.pace ? 'limit' : undefined, isFree, isStrike: true };
+    }
+    // Failures and successes take different times, so while the load changes, failures look too common.
+    const isEarly = load.awaited > round.accepted / 2 || load.awaited > 1.5 * turn.awaited;
+    return isEarly || (hasPassed && round.refusals.refused > 2) ? { diagnosis: 'limit' } : {};
   }
 
-  private reopen({ streak, since, probe, failedProbes }: Closure): void {
-    const { planner, cut } = this;
-    const { takenAt: now } = probe as Turn;
-    planner.learn(this.stretch.cycle(streak, since, now, cut?.rate ?? Infinity));
-    // All that passed in a whole cycle was a probe, and now the first one from the back has passed too.
-    this.avoidsFront = failedProbes === 1 && this.stretch.accepted <= 1;
-    this.closure = undefined;
-    this.cut = planner.plan && new Cut(planner.plan, this.load, now);
-    this.cut?.take(probe as Turn);
-    this.stretch = new Stretch(planner.tolerance);
-    this.stretch.add(probe as Turn, now);
-    this.stretch.log.addAttempt();
+  private weigh(turn: Turn, { sign, hint }: Refused, round: Round, place: number): void {
+    // Retries must not agree on a hint that would turn the whole line away.
+    const longest = turn.strikes < 2 ? this.host.settings.maxPause : SHORT_HINT;
+    this.hints.add(place, turn.isRetry ? Math.min(hint, longest) : hint);
+    if (sign === 'fault') return round.faults.add(place);
+    round.addToStreak(turn, place);
+    // Once a pace has held and more is tried, its first refusal or any two together confirm the limit.
+    const { refusals } = round;
+    refusals.isProven ||=
+      !!this.pace?.isTrying && (refusals.refusedInAll === 1 || refusals.refused > 1);
+  }
+
+  private pauseOrGoOn(report: Report, refusal: Refused, round: Round, hasPassed: boolean): void {
+    const { turn, heardAt } = report;
+    const { pause, strikes } = this;
+    const { sign } = refusal;
+    const first = strikes.refuse(turn);
+    const isPassedOver = !!first && strikes.isPassedOver(first) && !this.believesInLimit;
+    const isBadCall = sign === 'fault' ? turn.isRetry : isPassedOver;
+    const isWorthPause = !isBadCall && (hasPassed || sign === 'limit' || sign === 'overload');
+    if (pause && turn !== pause.probe) return;
+    if (pause && !isWorthPause) {
+      this.pause = undefined;
+      round.refusals.dismiss(round.places);
+      return round.faults.dismiss(round.places);
+    }
+    // A lone caller has no neighbours, so that nothing passes between its attempts is all the evidence.
+    const isStuck = sign !== 'fault' && !!first && strikes.hasHeardNothingSince(first);
+    if (isWorthPause && (round.refusals.isProven || round.faults.isProven || isStuck)) {
+      const interval = 1 / (this.pace?.rate ?? Infinity);
+      const { takenAt } = isStuck ? first : turn;
+      this.pause ??= new Pause(heardAt, takenAt, interval, this.host.settings.maxPause);
+    }
+    this.pause?.hold(turn, refusal, this.hints.agreed, heardAt);
+  }
+
+  private resume(pause: Pause): void {
+    const probe = pause.probe as Turn;
+    let round = this.round as Round;
+    this.pause = undefined;
+    if (round.faults.isProven) round.faults.dismiss(round.places - 1);
+    if (round.refusals.isProven) {
+      // All that passed in a whole round was a probe, and now the first from the back has passed too.
+      this.avoidsFront =
+        !!this.pace && round.accepted <= 1 && pause.failedProbes === 1 && !probe.isRetry;
+      // If nothing was accepted, the pace was not at fault.
+      if (round.accepted > 0 && !this.avoidsFront) this.cut(round, pause, probe.takenAt);
+      round = this.round = new Round(probe, this.pace ? PACED : this.noise);
+      round.places = 1;
+    }
+    this.pace?.take(probe);
+    round.add(probe, !!this.pace);
+  }
+
+  private cut(round: Round, { since, sign }: Pause, now: number): void {
+    const { pace } = this;
+    const summary = round.summary(since);
+    const wasHeldToRate = pace && !pace.isCap && pace.lastHeld >= round.topAt;
+    const topRate = Math.min(pace?.rate ?? Infinity, wasHeldToRate ? Infinity : summary.topRate);
+    const next = this.cuts.after({ ...summary, topRate, pausedFor: now - since, sign });
+    this.pace = next.type === 'cut' ? new Pace(next, now) : undefined;
+    if (next.type === 'cut') return;
+    // It was measured on a few attempts, so this leaves a margin.
+    const most = Math.min(next.noise + 0.1, 0.9);
+    this.noise = { ...UNPACED, usual: most, most };
   }
 
   private forget(): void {
-    this.planner = new Planner();
-    this.stretch = new Stretch(this.planner.tolerance);
-    this.closure = this.cut = undefined;
+    this.cuts = new Cuts();
+    this.pause = this.pace = this.round = undefined;
   }
 }

@@ -1,0 +1,70 @@
+import { TIMER_SLACK, type Turn } from '../limit';
+import type { Cut } from './cuts';
+
+/** A pace that has grown by this factor is trying for more. */
+const TRYING = 1.1;
+
+/** A cap gives way once no place has been free for about this many times a call's latency. */
+const PATIENCE_OF_CAP = 8;
+
+/** A cut in force. It grows only while it holds calls back, since only then is it put to the test. */
+export class Pace {
+  /** When it last held a call back. */
+  lastHeld: number;
+  private growth = 1;
+  private heldTime = 0;
+  private heldStarts = 0;
+  private nextStart: number;
+  private lastStartInCap: number;
+
+  constructor(
+    private readonly cut: Cut,
+    now: number,
+  ) {
+    this.lastHeld = this.nextStart = this.lastStartInCap = now;
+  }
+
+  /** Starts a millisecond. */
+  get rate(): number {
+    return this.cut.rate * this.growth;
+  }
+
+  get concurrency(): number {
+    return Math.floor(this.cut.concurrency * this.growth);
+  }
+
+  get isCap(): boolean {
+    return this.cut.concurrency < Infinity;
+  }
+
+  get isTrying(): boolean {
+    return this.growth > TRYING;
+  }
+
+  /** The calls that fill a cap may be waiting for calls of their own, so it never holds for good. */
+  waitAt(now: number, awaited: number): number {
+    const { concurrency, nextStart } = this;
+    const givesWayAt = this.lastStartInCap + (2 * PATIENCE_OF_CAP * concurrency) / this.rate;
+    return Math.max((awaited < concurrency ? nextStart : Math.max(nextStart, givesWayAt)) - now, 0);
+  }
+
+  take({ takenAt: now, awaited }: Turn): void {
+    const interval = 1 / this.rate;
+    const isFull = awaited >= this.concurrency;
+    if (isFull || now - this.nextStart < Math.max(interval, TIMER_SLACK)) {
+      this.heldTime += isFull ? now - this.lastHeld : interval;
+      this.lastHeld = now;
+      // Like CUBIC's curve, it stays near the last limit for long, and then leaves it ever faster.
+      const { growthTime, growthStarts, doubt } = this.cut;
+      const progress = Math.min(this.heldTime / growthTime, ++this.heldStarts / growthStarts);
+      this.growth = Math.min(Math.exp(doubt * progress + progress ** 4), 2 * this.growth);
+    }
+    if (awaited <= this.concurrency) this.lastStartInCap = now;
+    this.nextStart = Math.max(this.nextStart, now - TIMER_SLACK) + interval;
+  }
+
+  /** An attempt that was let through never ran, so its turn goes to the next. */
+  giveBack(): void {
+    this.nextStart -= 1 / this.rate;
+  }
+}

@@ -1,0 +1,89 @@
+import type { Blockage, Preference, Refused, Sign, Turn } from '../limit';
+
+/** The gap between probes grows fourfold up to `brisk`, and then by a third of the pause so far. */
+const GAP = { shortest: 20, brisk: 1000, longestInOutage: 4500 };
+
+/** A limit that answers only that it is busy, and has not been met before, has room again by then. */
+const LONGEST_SILENT_LIMIT = 5000;
+
+/** The time in which the service is believed to refuse everything. One attempt at a time finds out. */
+export class Pause {
+  /** The attempt that is finding out, if one is. */
+  probe: Turn | undefined = undefined;
+  /** When the next probe may start, or when the one that is out is taken to have passed. */
+  until = 0;
+  failedProbes = 0;
+  /** That of the latest refusal. */
+  sign: Sign = 'busy';
+  private mayBeLimit: boolean;
+  private hintedUntil = 0;
+  private refusalTime = 0;
+  private lastError: unknown = undefined;
+
+  constructor(
+    readonly since: number,
+    /** When the attempt was sent whose refusal shows that the service had closed. */
+    private readonly closedBy: number,
+    /** That of the pace in force, or 0. */
+    private readonly interval: number,
+    private readonly maxPause: number,
+  ) {
+    this.mayBeLimit = interval > 0;
+  }
+
+  /** Every other probe comes from the back of the line, since those at the front may be bad calls. */
+  get preference(): Preference | undefined {
+    if (this.probe) return undefined;
+    return this.failedProbes % 2 ? 'newest' : 'oldest';
+  }
+
+  /** A success may take far longer than a refusal, so a probe that is not soon refused has passed. */
+  send(probe: Turn): void {
+    this.probe = probe;
+    this.until = probe.takenAt + 1.5 * this.refusalTime + GAP.shortest;
+  }
+
+  /** The probe has shown nothing, so another may go. */
+  withdraw({ takenAt }: Turn): void {
+    this.until = takenAt;
+    this.probe = undefined;
+  }
+
+  /** Takes the refusal that begins it, or a probe's. `hint` is one that holds for all. */
+  hold({ takenAt }: Turn, { sign, error }: Refused, hint: number, now: number): void {
+    if (this.probe) this.failedProbes++;
+    this.probe = undefined;
+    this.sign = sign;
+    this.mayBeLimit ||= sign === 'limit' || sign === 'overload';
+    this.lastError = error;
+    this.refusalTime = now - takenAt;
+    this.hintedUntil = hint && now + hint;
+    // A hint that has been obeyed in vain is not the whole truth.
+    const isTrusted = hint && this.failedProbes < 2;
+    this.until = now + (isTrusted ? hint : Math.max(hint, this.gapAt(now)));
+  }
+
+  isOutage(now: number): boolean {
+    return now - this.since >= (this.mayBeLimit ? 2 * this.maxPause : LONGEST_SILENT_LIMIT);
+  }
+
+  blockage(now: number): Blockage {
+    return {
+      pausedFor: Math.max(this.hintedUntil - now, 0),
+      stalledSince: this.probe ? Infinity : this.since,
+      lastError: this.lastError,
+    };
+  }
+
+  private gapAt(now: number): number {
+    const { since, maxPause } = this;
+    const growing = Math.min(3 * (now - since), Math.max((now - since) / 3, GAP.brisk));
+    // The first gap lets the refusals that are on their way arrive.
+    const least = Math.max(GAP.shortest, this.interval, this.failedProbes ? 0 : this.refusalTime);
+    if (this.sign !== 'limit') return Math.max(Math.min(growing, GAP.longestInOutage), least);
+    const left = this.closedBy + maxPause - now;
+    if (left > 0) return Math.min(Math.max(growing, least), left);
+    // A limit that counts refusals opens only after a long silence, so the last probe follows one.
+    return Math.max(since + 2 * maxPause - now, maxPause / 2, least);
+  }
+}
