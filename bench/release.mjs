@@ -24,3 +24,9 @@ export function prepareRelease() {
   }
   return '.release/bench';
 }
+
+/** The release's own exports, with its `httpErrors`. */
+export async function importRelease() {
+  const entry = (name) => import(`./${prepareRelease()}/../dist/${name}.mjs`);
+  return { ...(await entry('index')), ...(await entry('classifiers')) };
+}

@@ -1,6 +1,18 @@
 // A throttle against simulated limits, and against failures that are none.
-import { harmIn, play, throttled, unthrottled } from '../../__tests__/simulation/play.mjs';
-import { limitedService, unlimitedService } from '../../__tests__/simulation/random-scenarios.mjs';
+import {
+  anyLimitedService,
+  anyUnlimitedService,
+  FALSE_ALARMS,
+  SLOW_LIMITS,
+} from '../../__tests__/simulation/everyday-scenarios.mjs';
+import {
+  harmIn,
+  keepsBounds,
+  play,
+  throttled,
+  throttledBy,
+  unthrottled,
+} from '../../__tests__/simulation/play.mjs';
 import {
   AWKWARD_LIMITS,
   LOOKALIKES,
@@ -8,24 +20,34 @@ import {
   PLAIN_LIMITS,
 } from '../../__tests__/simulation/scenarios.mjs';
 import { verdict, whole } from '../child.mjs';
+import { importRelease, RELEASE } from '../release.mjs';
 import { BATCH_CLIENTS, overFetch } from './clients.mjs';
 import { describeBatch, onEachSeed, percent, row, table, worstOf } from './tables.mjs';
 
 /** The laws were tuned on services with lower numbers. */
-const UNSEEN = Array.from({ length: 500 }, (_, index) => 90_001 + index);
+const UNSEEN = Array.from({ length: 1000 }, (_, index) => 200_001 + index);
+
+const besideRelease = async () => ({
+  ours: throttled,
+  [RELEASE.name]: throttledBy(await importRelease()),
+});
 
 export async function reportBatches(scenarios, clients, digits) {
   table('Service', 'Calls', ...Object.keys(clients), 'Target');
   for (const scenario of scenarios) {
-    const { title, calls, target, mostRequests, leastServed = 1 } = scenario;
+    const { title, calls, target, mostRequests } = scenario;
     const results = [];
     for (const client of Object.values(clients)) {
       results.push(await worstOf((seed) => play(scenario, seed, client)));
     }
-    const [{ served, requests, time }] = results;
-    const met = served >= leastServed && requests <= mostRequests && time <= target;
+    const met = keepsBounds({ leastServed: 1, ...scenario }, results[0]);
     const cells = results.map((result) => describeBatch(result, digits));
-    row(title, whole(calls), ...cells, `${target}×, ${mostRequests}: ${verdict(met)}`);
+    row(
+      title,
+      whole(calls),
+      ...cells,
+      `${target}×${scenario.slack ? ' + 5 s' : ''}, ${mostRequests}: ${verdict(met)}`,
+    );
   }
 }
 
@@ -37,70 +59,89 @@ function describeHarm({ served, seconds, median, p99 }, { steady }) {
 }
 
 async function reportHarm(scenarios) {
-  table('Service', 'ours', 'no throttle', 'Bounds on harm');
+  const clients = await besideRelease();
+  table('Service', ...Object.keys(clients), 'no throttle', 'Bounds on harm');
   for (const scenario of scenarios) {
-    const [worst] = (await onEachSeed((seed) => harmIn(scenario, seed))).sort(
-      (a, b) => b.harm - a.harm,
-    );
-    row(
-      scenario.title,
-      describeHarm(worst.ours, scenario),
-      describeHarm(worst.plain, scenario),
-      verdict(worst.harm <= 1),
-    );
+    const worsts = [];
+    for (const client of Object.values(clients)) {
+      const results = await onEachSeed((seed) => harmIn(scenario, seed, client));
+      worsts.push(results.sort((a, b) => b.harm - a.harm)[0]);
+    }
+    const results = [...worsts.map(({ ours }) => ours), worsts[0].plain];
+    const cells = results.map((result) => describeHarm(result, scenario));
+    row(scenario.title, ...cells, verdict(worsts[0].harm <= 1));
   }
 }
 
-export async function reportRandomLimits(name, draw) {
+async function onEachService(draw, run) {
   const results = [];
   for (const seed of UNSEEN) {
     const scenario = draw(seed * 104_729);
-    results.push({ title: scenario.title, ...(await play(scenario, seed)) });
+    results.push({ scenario, ...(await run(scenario, seed)) });
   }
-  const spread = (key) => {
-    const sorted = results.map((result) => result[key]).sort((a, b) => a - b);
-    const [median, ninetieth, worst] = [0.5, 0.9, 0.999].map((share) =>
-      sorted[Math.floor(share * sorted.length)].toFixed(2),
-    );
-    return `median ${median}, 90th percentile ${ninetieth}, worst ${worst}`;
-  };
+  return results;
+}
+
+function spreadOf(results, key) {
+  const sorted = results.map((result) => result[key]).sort((a, b) => a - b);
+  return [0.5, 0.9, 0.9999].map((share) => sorted[Math.floor(share * sorted.length)].toFixed(2));
+}
+
+export async function reportRandomLimits(name, draw) {
   console.log(
-    `\n- ${results.length} ${name}. Time: ${spread('time')}. Requests: ${spread('requests')}.`,
+    `\n${UNSEEN.length} ${name}. Figures are the median, the 90th percentile and the worst.`,
   );
-  for (const result of results.filter(({ time, served }) => time > 2 || served < 0.995)) {
+  for (const [who, client] of Object.entries(await besideRelease())) {
+    const results = await onEachService(draw, (scenario, seed) => play(scenario, seed, client));
+    const losing = results.filter(({ lost }) => lost > 0.001).sort((a, b) => b.lost - a.lost);
+    const badly = losing.filter(({ lost }) => lost > 0.05);
+    // A batch that has lost its calls may have ended early.
+    const long = results.filter(({ ideal, lost }) => ideal >= 60_000 && lost <= 0.05);
+    const time = spreadOf(long, 'time');
     console.log(
-      `  - MISSED, at ${result.time.toFixed(2)}× and ${percent(result.served)} served: ${result.title}`,
+      `- ${who}: ${losing.length} lose over 0.1% of their calls, and ${badly.length} over 5%: ${verdict(losing.length <= 5 && !badly.length)}.`,
+      `The ${long.length} others that are worth a minute take ${time.join('×, ')}×: ${verdict(time[0] <= 1.12 && time[1] <= 1.35)}.`,
+      `Requests: ${spreadOf(long, 'requests').join(', ')}.`,
     );
+    for (const { served, scenario } of losing.slice(0, 5)) {
+      console.log(`  - ${percent(served)} served: ${scenario.title}`);
+    }
   }
 }
 
 export async function reportRandomHarm(name, draw) {
-  const broken = [];
-  for (const seed of UNSEEN) {
-    const scenario = draw(seed * 104_729);
-    const { harm, ours, plain } = await harmIn(scenario, seed);
-    if (harm > 1) {
-      broken.push(
-        `${describeHarm(ours, scenario)} against ${describeHarm(plain, scenario)}: ${scenario.title}`,
+  console.log(`\n${UNSEEN.length} random services ${name}.`);
+  for (const [who, client] of Object.entries(await besideRelease())) {
+    const results = await onEachService(draw, (scenario, seed) => harmIn(scenario, seed, client));
+    const broken = results.filter(({ harm }) => harm > 1).sort((a, b) => b.harm - a.harm);
+    const badly = broken.filter(({ ours, plain }) => plain.served - ours.served > 0.05);
+    console.log(
+      `- ${who}: ${broken.length} break the bounds on harm, and ${badly.length} serve 5 points fewer: ${verdict(broken.length <= 5 && !badly.length)}.`,
+    );
+    for (const { ours, plain, scenario } of broken.slice(0, 5)) {
+      console.log(
+        `  - ${describeHarm(ours, scenario)} against ${describeHarm(plain, scenario)}: ${scenario.title}`,
       );
     }
   }
-  console.log(
-    `- ${UNSEEN.length} random services ${name}. The bounds on harm hold for ${UNSEEN.length - broken.length}.`,
-  );
-  for (const line of broken) console.log(`  - MISSED, with ${line}`);
 }
 
 export async function reportLimits() {
   const peers = Object.fromEntries(
     Object.entries(BATCH_CLIENTS).map(([name, create]) => [name, overFetch(create)]),
   );
-  await reportBatches(PLAIN_LIMITS, peers);
-  await reportBatches(AWKWARD_LIMITS, { ...peers, ours: throttled, 'no throttle': unthrottled });
-  await reportHarm([...NO_LIMITS, ...LOOKALIKES]);
+  const { ours, ...released } = await besideRelease();
+  await reportBatches(PLAIN_LIMITS, { ...peers, ...released });
+  await reportBatches(AWKWARD_LIMITS, { ...peers, ours, 'no throttle': unthrottled, ...released });
+  await reportBatches(SLOW_LIMITS, {
+    ours,
+    'AWS in p-limit(50)': peers['AWS in p-limit(50)'],
+    ...released,
+  });
+  await reportHarm([...NO_LIMITS, ...FALSE_ALARMS, ...LOOKALIKES]);
 }
 
 export async function reportRandomServices() {
-  await reportRandomLimits('random services with a limit', limitedService);
-  await reportRandomHarm('with no limit', unlimitedService);
+  await reportRandomLimits('random services with a limit', anyLimitedService);
+  await reportRandomHarm('with no limit', anyUnlimitedService);
 }

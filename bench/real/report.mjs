@@ -10,6 +10,7 @@ import { verdict } from '../child.mjs';
 import { BATCH_CLIENTS, threeRetries, through } from '../outcomes/clients.mjs';
 import { describeBatch, row, table } from '../outcomes/tables.mjs';
 import { LATENCY, LIMITERS, RATE } from './limiters.mjs';
+import { reportSlowLimiters } from './slow-report.mjs';
 
 /** `createCall` is given the URL and a `fetch` that counts. */
 async function runBatch(server, calls, ideal, createCall) {
@@ -54,8 +55,14 @@ function runOpenAi() {
   });
 }
 
+const isChosen = (name) => name.includes(process.env.ONLY ?? '');
+
 export async function reportRealLimiters() {
-  const isChosen = (name) => name.includes(process.env.ONLY ?? '');
+  await reportQuickLimiters();
+  await reportSlowLimiters(isChosen);
+}
+
+async function reportQuickLimiters() {
   table('Limiter', 'ours', 'ours, with every core busy', 'Bottleneck, told the limit', 'Target');
   for (const [name, { burst, told, target, mostRequests = Infinity }] of Object.entries(LIMITERS)) {
     if (!isChosen(name)) continue;
