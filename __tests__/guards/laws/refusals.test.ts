@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { Cuts } from '../../../src/guards/throttle/refusals/cuts';
 import { Pace } from '../../../src/guards/throttle/refusals/pace';
 import { RefusalLimit } from '../../../src/guards/throttle/refusals/refusal-limit';
+import { Round } from '../../../src/guards/throttle/refusals/round';
 import { Streak } from '../../../src/guards/throttle/refusals/streak';
 import { sampling } from '../../support/samples';
 
@@ -63,6 +64,14 @@ describe('telling a limit from noise', () => {
     for (const cut = rate(); rate() < 1.15 * cut;) pass();
     fail();
     expect(isPaused()).toBe(true);
+  });
+
+  test('and by two together, if it was refused earlier too', () => {
+    const { learnPace, feed, pass, fail, isPaused, rate } = setUp();
+    learnPace();
+    feed('...x');
+    for (const cut = rate(); rate() < 1.15 * cut;) pass();
+    expect([(fail(), isPaused()), (fail(), isPaused())]).toEqual([false, true]);
   });
 
   test('faults pause a service that has worked, but never lower the pace', () => {
@@ -153,6 +162,15 @@ describe('a pause', () => {
     const at = clock.now + wait();
     send(at);
     expect(waitAt(at)).toBe(20);
+  });
+
+  test('before anything was accepted lets retries show the limit', () => {
+    const { failUntilPaused, pass, fail, rate } = setUp();
+    failUntilPaused();
+    pass(retryOf({}));
+    for (let count = 0; count < 9; count++) fail({}, retryOf({}));
+    pass(retryOf({}));
+    expect(rate()).toBeLessThan(Infinity);
   });
 
   test('is followed by the newest calls if only those pass', () => {
@@ -282,7 +300,9 @@ describe('a cut', () => {
     expect([after(long, long).growthTime, after({}, long).growthTime]).toEqual([43_000, 13_000]);
   });
 
-  test('tries for more sooner if others have crowded it out', () => {
+  test('tries for more sooner if others have crowded it out, unless it is a cap', () => {
+    const capped = { inFlightAtTop: 5 };
+    expect(after(capped, capped, capped, { ...capped, accepted: 100 }).growthStarts).toBe(50);
     expect(after({}, {}, { accepted: 100 }).growthStarts).toBeLessThan(11);
   });
 
@@ -330,6 +350,24 @@ describe('a cut', () => {
       }
     });
     fc.assert(property, { seed: 1 });
+  });
+
+  test('goes by the whole of a paced round', () => {
+    const round = new Round({ number: 1, takenAt: 0 }, {});
+    for (let number = 1; number <= 200; number++)
+      round.add({ number, takenAt: 100 * number }, true);
+    expect(round.summary(20_000)).toMatchObject({ accepted: 200, sentFor: 20_000 });
+  });
+
+  test('goes by the pace in force, however slowly its refusals arrive', () => {
+    const { clock, learnPace, pass, send, refuse, accept, wait, rate } = setUp();
+    learnPace();
+    for (const cut = rate(); rate() < 1.5 * cut;) pass();
+    const [before, sent] = [rate(), [1, 2, 3, 4].map(() => send((clock.now += wait())))];
+    clock.now += 600;
+    for (const one of sent) refuse(one, clock.now);
+    accept(send((clock.now += wait())), clock.now);
+    expect(rate() / before).toBeGreaterThan(0.7);
   });
 
   test('goes by the last seconds of a long quiet spell', () => {

@@ -96,7 +96,7 @@ export class Cuts {
       concurrency: isCap ? inFlightAtTop : Infinity,
       doubt: isCap || wasRare ? 0 : doubt,
       growthTime: GROWTH.time + (last ? GROWTH.timePerPause * pause : 0),
-      growthStarts: GROWTH.starts * Math.min(safeRate / this.bestRate, 1),
+      growthStarts: GROWTH.starts * (isCap ? 1 : Math.min(safeRate / this.bestRate, 1)),
     };
   }
 

@@ -80,7 +80,7 @@ export class Pause {
     const growing = Math.min(3 * (now - since), Math.max((now - since) / 3, GAP.brisk));
     // The first gap lets the refusals that are on their way arrive.
     const least = Math.max(GAP.shortest, this.interval, this.failedProbes ? 0 : this.refusalTime);
-    if (this.sign !== 'limit') return Math.max(Math.min(growing, GAP.longestInOutage), least);
+    if (this.sign !== 'limit') return Math.min(Math.max(growing, least), GAP.longestInOutage);
     const left = this.closedBy + maxPause - now;
     if (left > 0) return Math.min(Math.max(growing, least), left);
     // A limit that counts refusals opens only after a long silence, so the last probe follows one.

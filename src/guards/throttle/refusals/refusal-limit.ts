@@ -187,6 +187,8 @@ export class RefusalLimit implements Limit<number> {
     let round = this.round as Round;
     this.pause = undefined;
     if (round.faults.isProven) round.faults.dismiss(round.places - 1);
+    // With no pace and nothing accepted, there is nothing to cut to yet, so the round goes on.
+    if (!this.pace && !round.accepted) round.refusals.dismiss(round.places - 1);
     if (round.refusals.isProven) {
       // All that passed in a whole round was a probe, and now the first from the back has passed too.
       this.avoidsFront =
