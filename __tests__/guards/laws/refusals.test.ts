@@ -266,7 +266,14 @@ describe('a call that is refused again', () => {
 describe('a cut', () => {
   /** Rates here are for each second. */
   const round = ({ topRate = 100, ...fields } = {}) => ({
-    ...{ attempts: 520, accepted: 500, refused: 20, sentFor: 10_000, pausedFor: 0 },
+    ...{
+      attempts: 520,
+      accepted: 500,
+      refused: 20,
+      sentFor: 10_000,
+      pausedFor: 0,
+      failedProbes: 0,
+    },
     ...{ topRate: topRate / 1000, shareAtTop: 0, inFlightAtTop: 0, sign: 'limit', ...fields },
   });
   function after(...rounds) {
@@ -330,8 +337,15 @@ describe('a cut', () => {
     expect(after(...descent('limit', 200, 100, 20)).type).toBe('cut');
   });
 
+  test('is undone after seven more rounds that are mostly refused, unless the service says that it is limiting', () => {
+    const types = ['busy', 'limit'].map(
+      (sign) => after(...descent(sign, ...Array(8).fill(1))).type,
+    );
+    expect(types).toEqual(['no-limit', 'cut']);
+  });
+
   test('is harder to undo a second time', () => {
-    const once = descent('busy', 200, 100, 20);
+    const once = descent('overload', 200, 100, 20);
     expect(after(...once, ...once).type).toBe('cut');
   });
 

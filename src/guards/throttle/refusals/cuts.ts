@@ -10,6 +10,7 @@ export interface Summary {
   readonly refused: number;
   readonly sentFor: number;
   readonly pausedFor: number;
+  readonly failedProbes: number;
   /** In the streak that ended it: the rate, the share that passed, and the fewest calls in flight. */
   readonly topRate: number;
   readonly shareAtTop: number;
@@ -49,6 +50,9 @@ const ROUNDS_TO_SHOW_CAP = 4;
 /** How far below a proven rate refusals must go on, and for how many attempts, to be noise. */
 const NO_LIMIT = { depth: 2, depthIfStated: 8, attempts: 30 };
 
+/** Noise this heavy lets no round prove a rate. It shows as so many in a row that are mostly refused. */
+const HOPELESS = { noise: 0.8, rounds: 7 };
+
 /** The rounds since the pace last rose. */
 const NO_DESCENT = { attempts: 0, refused: 0, provenRate: 0 };
 
@@ -58,6 +62,7 @@ export class Cuts {
   /** The highest safe rate of late. A throttle that others have crowded out soon tries it again. */
   private bestRate = 0;
   private roundsAtOneLoad = 0;
+  private hopelessRounds = 0;
   private descent = NO_DESCENT;
   /** Grows each time that it has found no limit, since it must have been wrong to be asked again. */
   private caution = 1;
@@ -110,11 +115,14 @@ export class Cuts {
       provenRate: Math.max(before.provenRate, rate),
     });
     const depth = this.caution * NO_LIMIT[round.sign === 'limit' ? 'depthIfStated' : 'depth'];
-    if (attempts < NO_LIMIT.attempts || round.topRate * depth >= before.provenRate) {
-      return undefined;
-    }
+    const isFarBelow = attempts >= NO_LIMIT.attempts && round.topRate * depth < before.provenRate;
+    const isMostlyRefused =
+      round.sign === 'busy' && round.refused + round.failedProbes >= round.accepted;
+    this.hopelessRounds = isMostlyRefused ? this.hopelessRounds + 1 : 0;
+    const isHopeless = this.hopelessRounds >= HOPELESS.rounds;
+    if (!isFarBelow && !isHopeless) return undefined;
     this.descent = NO_DESCENT;
     this.caution *= 3;
-    return refused / attempts;
+    return isHopeless ? HOPELESS.noise : refused / attempts;
   }
 }

@@ -202,12 +202,18 @@ export class RefusalLimit implements Limit<number> {
     round.add(probe, !!this.pace);
   }
 
-  private cut(round: Round, { since, sign }: Pause, now: number): void {
+  private cut(round: Round, { since, failedProbes, sign }: Pause, now: number): void {
     const { pace } = this;
     const summary = round.summary(since);
     const wasHeldToRate = pace && !pace.isCap && pace.lastHeld >= round.topAt;
     const topRate = Math.min(pace?.rate ?? Infinity, wasHeldToRate ? Infinity : summary.topRate);
-    const next = this.cuts.after({ ...summary, topRate, pausedFor: now - since, sign });
+    const next = this.cuts.after({
+      ...summary,
+      topRate,
+      pausedFor: now - since,
+      failedProbes,
+      sign,
+    });
     this.pace = next.type === 'cut' ? new Pace(next, now) : undefined;
     if (next.type === 'cut') return;
     // It was measured on a few attempts, so this leaves a margin.

@@ -66,7 +66,7 @@ export class Round {
     return this.top.takenAt;
   }
 
-  summary(closedAt: number): Omit<Summary, 'pausedFor' | 'sign'> {
+  summary(closedAt: number): Omit<Summary, 'pausedFor' | 'failedProbes' | 'sign'> {
     const { accepted, refused, first, last, top, since, inFlightAtTop, refusals } = this;
     const inStreak = last.number - top.number + 1;
     const streakTime = Math.max(closedAt - top.takenAt, 1);
