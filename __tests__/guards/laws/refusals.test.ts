@@ -337,9 +337,9 @@ describe('a cut', () => {
     expect(after(...descent('limit', 200, 100, 20)).type).toBe('cut');
   });
 
-  test('is undone after seven more rounds that are mostly refused, unless the service says that it is limiting', () => {
+  test('is undone after seven very slow rounds that are mostly refused, unless the service says that it is limiting', () => {
     const types = ['busy', 'limit'].map(
-      (sign) => after(...descent(sign, ...Array(8).fill(1))).type,
+      (sign) => after(...descent(sign, ...Array(8).fill(0.04))).type,
     );
     expect(types).toEqual(['no-limit', 'cut']);
   });

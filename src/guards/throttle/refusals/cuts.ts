@@ -50,8 +50,8 @@ const ROUNDS_TO_SHOW_CAP = 4;
 /** How far below a proven rate refusals must go on, and for how many attempts, to be noise. */
 const NO_LIMIT = { depth: 2, depthIfStated: 8, attempts: 30 };
 
-/** Noise this heavy lets no round prove a rate. It shows as so many in a row that are mostly refused. */
-const HOPELESS = { noise: 0.8, rounds: 7 };
+/** Noise this heavy lets no round prove a rate. Many in a row are mostly refused, however slow. */
+const HOPELESS = { noise: 0.8, rounds: 7, rate: 1 / 20_000 };
 
 /** The rounds since the pace last rose. */
 const NO_DESCENT = { attempts: 0, refused: 0, provenRate: 0 };
@@ -119,7 +119,7 @@ export class Cuts {
     const isMostlyRefused =
       round.sign === 'busy' && round.refused + round.failedProbes >= round.accepted;
     this.hopelessRounds = isMostlyRefused ? this.hopelessRounds + 1 : 0;
-    const isHopeless = this.hopelessRounds >= HOPELESS.rounds;
+    const isHopeless = this.hopelessRounds >= HOPELESS.rounds && round.topRate < HOPELESS.rate;
     if (!isFarBelow && !isHopeless) return undefined;
     this.descent = NO_DESCENT;
     this.caution *= 3;
