@@ -47,7 +47,7 @@ export function requestFor(
   keyed: boolean,
   hedged = false,
 ): GateRequest {
-  const { timeout, deadline, shutdown } = standing.limits;
+  const { timeout, deadline, shutdown } = standing.policy;
   return {
     key: keyed ? options.key : undefined,
     cost: options.cost,

@@ -28,6 +28,11 @@ export interface History {
 /** What one call of `execute` remembers from one attempt to the next. */
 export class Execution<T> extends Standing {
   readonly policy: Policy;
+  readonly signal: AbortSignal | undefined;
+  readonly beganAt: number | undefined;
+  attempts: number;
+  lastError: unknown;
+  gated: boolean;
   /** The attempt that failed last, for as long as the caller may yet get what it gave. */
   held: Attempt<T> | undefined = undefined;
   readonly state: RetryState;
@@ -44,13 +49,10 @@ export class Execution<T> extends Standing {
     readonly call: Call<T>,
     history?: History,
   ) {
-    const { policy, options } = call;
-    super(
-      policy,
-      options.signal,
-      history?.beganAt ?? (isTimed(policy) ? performance.now() : undefined),
-    );
-    this.policy = policy;
+    super();
+    this.policy = call.policy;
+    this.signal = call.options.signal;
+    this.beganAt = history?.beganAt ?? (isTimed(this.policy) ? performance.now() : undefined);
     this.attempts = history?.attempts ?? 0;
     this.lastError = history?.lastError;
     this.state = history?.state ?? newState();

@@ -22,21 +22,18 @@ export interface Excuses {
 
 /** How far an execution has got, and what its time limits and its signals still allow. */
 export abstract class Standing {
+  abstract readonly policy: TimeLimits;
+  abstract readonly signal: AbortSignal | undefined;
+  /** By `performance.now()`. A clock read costs as much as a whole success, so it may be unset. */
+  abstract readonly beganAt: number | undefined;
   abstract readonly state: Excuses;
-  attempts = 0;
-  lastError: unknown = undefined;
+  abstract attempts: number;
+  abstract lastError: unknown;
   /** Whether the gates have heard of it. */
-  gated = false;
-
-  constructor(
-    readonly limits: TimeLimits,
-    readonly signal: AbortSignal | undefined,
-    /** By `performance.now()`. A clock read costs as much as a whole success, so it may be unset. */
-    readonly beganAt: number | undefined,
-  ) {}
+  abstract gated: boolean;
 
   get shutdown(): AbortSignal | undefined {
-    return this.limits.shutdown;
+    return this.policy.shutdown;
   }
 
   elapsed(): number {
@@ -45,18 +42,18 @@ export abstract class Standing {
 
   /** Milliseconds until the deadline. */
   timeLeft(): number {
-    const { deadline } = this.limits;
+    const { deadline } = this.policy;
     return deadline < Infinity ? Math.max(deadline - this.elapsed(), 0) : Infinity;
   }
 
   /** How long until `withMaxDuration` forbids a retry. */
   retryWindow(): number {
-    const { maxDuration } = this.limits;
+    const { maxDuration } = this.policy;
     return this.attempts && maxDuration < Infinity ? maxDuration + 1 - this.elapsed() : Infinity;
   }
 
   deadlineError(): TimeoutError {
-    const message = `Deadline of ${this.limits.deadline} ms passed`;
+    const message = `Deadline of ${this.policy.deadline} ms passed`;
     return new TimeoutError(message, { cause: this.lastError });
   }
 
