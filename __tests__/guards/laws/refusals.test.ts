@@ -368,8 +368,9 @@ describe('a cut', () => {
 
   test('goes by the whole of a paced round', () => {
     const round = new Round({ number: 1, takenAt: 0 }, {});
-    for (let number = 1; number <= 200; number++)
+    for (let number = 1; number <= 200; number++) {
       round.add({ number, takenAt: 100 * number }, true);
+    }
     expect(round.summary(20_000)).toMatchObject({ accepted: 200, sentFor: 20_000 });
   });
 
