@@ -91,7 +91,7 @@ export class Dispatcher implements Gate {
   private next(): Waiter | undefined {
     const { capacity, line, nesting } = this;
     const preference = capacity.preference();
-    return line.next(preference ?? (nesting.promotes(line.next('newest')) ? 'newest' : undefined));
+    return line.next(preference ?? (nesting.promotesNewest(line) ? 'newest' : undefined));
   }
 
   private admit(request: GateRequest, joinedAt: number, now: number): Permit {

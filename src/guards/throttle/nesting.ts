@@ -1,6 +1,6 @@
 // A running attempt may be waiting for a call of its own, which has joined the back of the same line.
 // Nothing marks such a call. But if attempts keep starting and none ends, that is the likely cause.
-import type { Waiter } from './waiting-line';
+import type { WaitingLine } from './waiting-line';
 
 /** So many starts, over so long, with no end among them, are a standstill. */
 const STARTS_IN_STANDSTILL = 8;
@@ -14,8 +14,9 @@ export class Nesting {
   private startsSinceEnd = 0;
   private toPromote = 0;
 
-  promotes(newest: Waiter | undefined): boolean {
-    return this.toPromote > 0 && !!newest && newest.joinedAt >= this.firstStart;
+  promotesNewest(line: WaitingLine): boolean {
+    const newest = this.toPromote > 0 && line.next('newest');
+    return !!newest && newest.joinedAt >= this.firstStart;
   }
 
   /** An attempt has left the line to start, and `awaited` are running with it. */
