@@ -57,6 +57,8 @@ export type Result = 'accepted' | 'refused' | 'partial' | 'timed-out' | 'unclear
  */
 export type Sign = 'limit' | 'overload' | 'busy' | 'fault';
 
+export const saysItIsLimiting = (sign: Sign): boolean => sign === 'limit' || sign === 'overload';
+
 export interface Refused {
   readonly sign: Sign;
   /** How long the service has asked the call to wait, or 0. */

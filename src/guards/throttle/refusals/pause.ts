@@ -1,4 +1,11 @@
-import type { Blockage, Preference, Refused, Sign, Turn } from '../limit';
+import {
+  type Blockage,
+  type Preference,
+  type Refused,
+  saysItIsLimiting,
+  type Sign,
+  type Turn,
+} from '../limit';
 
 /** The gap between probes grows fourfold up to `brisk`, and then by a third of the pause so far. */
 const GAP = { shortest: 20, brisk: 1000, longestInOutage: 4500 };
@@ -54,7 +61,7 @@ export class Pause {
     if (this.probe) this.failedProbes++;
     this.probe = undefined;
     this.sign = sign;
-    this.mayBeLimit ||= sign === 'limit' || sign === 'overload';
+    this.mayBeLimit ||= saysItIsLimiting(sign);
     this.lastError = error;
     this.refusalTime = now - takenAt;
     this.hintedUntil = hint && now + hint;

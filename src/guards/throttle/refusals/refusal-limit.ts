@@ -1,17 +1,18 @@
 // Learns a service's limit from its refusals. A streak of them pauses the throttle, a probe opens it
 // again, and what got through shows how much to cut. It assumes that a 500, a 502 or a 504 comes from
 // behind the limit, so those can show an outage, but never lower the pace.
-import type {
-  Blockage,
-  Demand,
-  Figures,
-  Finding,
-  Limit,
-  Load,
-  Preference,
-  Refused,
-  Report,
-  Turn,
+import {
+  type Blockage,
+  type Demand,
+  type Figures,
+  type Finding,
+  type Limit,
+  type Load,
+  type Preference,
+  type Refused,
+  type Report,
+  saysItIsLimiting,
+  type Turn,
 } from '../limit';
 import { Cuts } from './cuts';
 import { Hints, SHORT_HINT } from './hints';
@@ -165,7 +166,7 @@ export class RefusalLimit implements Limit<number> {
     const first = strikes.refuse(turn);
     const isPassedOver = !!first && strikes.isPassedOver(first) && !this.believesInLimit;
     const isBadCall = sign === 'fault' ? turn.isRetry : isPassedOver;
-    const isWorthPause = !isBadCall && (hasPassed || sign === 'limit' || sign === 'overload');
+    const isWorthPause = !isBadCall && (hasPassed || saysItIsLimiting(sign));
     if (pause && turn !== pause.probe) return;
     if (pause && !isWorthPause) {
       this.pause = undefined;
