@@ -337,11 +337,13 @@ describe('a cut', () => {
     expect(after(...descent('limit', 200, 100, 20)).type).toBe('cut');
   });
 
-  test('is undone after seven very slow rounds that are mostly refused, unless the service says that it is limiting', () => {
-    const types = ['busy', 'limit'].map(
-      (sign) => after(...descent(sign, ...Array(8).fill(0.04))).type,
+  test('is undone after a minute of rounds that are mostly refused, unless the service says that it is limiting', () => {
+    const slump = (sign, sentFor) =>
+      Array(6).fill({ sign, sentFor, topRate: 1, attempts: 6, accepted: 1, refused: 5 });
+    const types = [slump('busy', 15_000), slump('busy', 5000), slump('limit', 15_000)].map(
+      (rounds) => after(...rounds).type,
     );
-    expect(types).toEqual(['no-limit', 'cut']);
+    expect(types).toEqual(['no-limit', 'cut', 'cut']);
   });
 
   test('is harder to undo a second time', () => {

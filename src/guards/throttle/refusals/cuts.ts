@@ -50,8 +50,11 @@ const ROUNDS_TO_SHOW_CAP = 4;
 /** How far below a proven rate refusals must go on, and for how many attempts, to be noise. */
 const NO_LIMIT = { depth: 2, depthIfStated: 8, attempts: 30 };
 
-/** Noise this heavy lets no round prove a rate. Many in a row are mostly refused, however slow. */
-const HOPELESS = { noise: 0.8, rounds: 7, rate: 1 / 20_000 };
+/** Noise this heavy lets no round prove a rate. Refusals outnumber the rest, however slow the pace. */
+const HOPELESS = { noise: 0.8, excess: 20, rounds: 5, time: 60_000 };
+
+/** The latest rounds, if a busy service has refused more in them than it has accepted. */
+const NO_SLUMP = { excess: 0, rounds: 0, time: 0 };
 
 /** The rounds since the pace last rose. */
 const NO_DESCENT = { attempts: 0, refused: 0, provenRate: 0 };
@@ -62,7 +65,7 @@ export class Cuts {
   /** The highest safe rate of late. A throttle that others have crowded out soon tries it again. */
   private bestRate = 0;
   private roundsAtOneLoad = 0;
-  private hopelessRounds = 0;
+  private slump = NO_SLUMP;
   private descent = NO_DESCENT;
   /** Grows each time that it has found no limit, since it must have been wrong to be asked again. */
   private caution = 1;
@@ -116,13 +119,21 @@ export class Cuts {
     });
     const depth = this.caution * NO_LIMIT[round.sign === 'limit' ? 'depthIfStated' : 'depth'];
     const isFarBelow = attempts >= NO_LIMIT.attempts && round.topRate * depth < before.provenRate;
-    const isMostlyRefused =
-      round.sign === 'busy' && round.refused + round.failedProbes >= round.accepted;
-    this.hopelessRounds = isMostlyRefused ? this.hopelessRounds + 1 : 0;
-    const isHopeless = this.hopelessRounds >= HOPELESS.rounds && round.topRate < HOPELESS.rate;
+    const isHopeless = this.isHopelessAfter(round);
     if (!isFarBelow && !isHopeless) return undefined;
     this.descent = NO_DESCENT;
     this.caution *= 3;
     return isHopeless ? HOPELESS.noise : refused / attempts;
+  }
+
+  private isHopelessAfter(round: Summary): boolean {
+    const before = this.slump;
+    const excess = before.excess + round.refused + round.failedProbes - round.accepted;
+    const rounds = before.rounds + 1;
+    const time = before.time + round.sentFor + round.pausedFor;
+    this.slump = round.sign === 'busy' && excess > 0 ? { excess, rounds, time } : NO_SLUMP;
+    return (
+      this.slump.excess >= HOPELESS.excess && rounds >= HOPELESS.rounds && time > HOPELESS.time
+    );
   }
 }
