@@ -15,7 +15,7 @@ const EXPECTED = {
     /primary\n.*503.*\n.*503.*\nasking secondary\nasking tertiary\n {2}429, retry in 1[23]\d ms\nEUR\/USD is 1.09$/,
   'provider-failover.mjs':
     /^primary: hello\nbackup: hello\nbackup: hello\nthe primary was asked 2 times$/,
-  'rate-limited-batch.mjs': /400 of 400 done.*\n400 served with [45]\d\d requests in \d+ s$/s,
+  'rate-limited-batch.mjs': /400 of 400 done.*\n400 served with 4[0-3]\d requests in \d+ s$/s,
   'resumable-download.mjs':
     /from byte 0\n.*terminated\nrequesting from byte [1-9]\d*\n200000 bytes, identical$/,
   'unreliable-task.mjs':

@@ -58,6 +58,19 @@ describe('telling a limit from noise', () => {
     expect([scoreOf([100, 102, 101]), scoreOf([100, 50, 10])]).toEqual([true, false]);
   });
 
+  test('a lone 429 with a short hint eases the pace, but only a little', () => {
+    const percentAfter = (refusals, hint) => {
+      const { learnPace, feed, rate } = setUp();
+      learnPace();
+      const before = rate();
+      feed('.....x'.repeat(refusals), { hint });
+      return Math.round((100 * rate()) / before);
+    };
+    expect([percentAfter(1, 1000), percentAfter(4, 1000), percentAfter(1, 30_000)]).toEqual([
+      94, 92, 100,
+    ]);
+  });
+
   test('a pace that has held is confirmed by the first refusal once it tries for more', () => {
     const { learnPace, pass, fail, isPaused, rate } = setUp();
     learnPace();

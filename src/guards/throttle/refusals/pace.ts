@@ -7,11 +7,15 @@ const TRYING = 1.1;
 /** A cap gives way once no place has been free for about this many times a call's latency. */
 const PATIENCE_OF_CAP = 8;
 
+/** Noise eases a pace too, so easing must stay small. */
+const EASING = { step: 0.94, least: 0.92 };
+
 /** A cut in force. It grows only while it holds calls back, since only then is it put to the test. */
 export class Pace {
   /** When it last held a call back. */
   lastHeld: number;
   private growth = 1;
+  private easing = 1;
   private heldTime = 0;
   private heldStarts = 0;
   private nextStart: number;
@@ -26,7 +30,7 @@ export class Pace {
 
   /** Starts a millisecond. */
   get rate(): number {
-    return this.cut.rate * this.growth;
+    return this.cut.rate * this.growth * this.easing;
   }
 
   get concurrency(): number {
@@ -61,6 +65,11 @@ export class Pace {
     }
     if (awaited <= this.concurrency) this.lastStartInCap = now;
     this.nextStart = Math.max(this.nextStart, now - TIMER_SLACK) + interval;
+  }
+
+  /** A pace that is only a little too high is refused too seldom for a cut. */
+  ease(): void {
+    this.easing = Math.max(EASING.step * this.easing, EASING.least);
   }
 
   /** An attempt that was let through never ran, so its turn goes to the next. */

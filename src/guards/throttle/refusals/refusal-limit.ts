@@ -153,6 +153,7 @@ export class RefusalLimit implements Limit<number> {
     this.hints.add(place, turn.isRetry ? Math.min(hint, longest) : hint);
     if (sign === 'fault') return round.faults.add(place);
     round.addToStreak(turn, place);
+    if (sign === 'limit' && hint && hint <= SHORT_HINT) this.pace?.ease();
     // Once a pace has held and more is tried, its first refusal or any two together confirm the limit.
     const { refusals } = round;
     refusals.isProven ||=
