@@ -202,6 +202,35 @@ test('under learn: false it reads none', async () => {
   expect([await executor.execute(now), throttle.snapshot().quotas]).toEqual([0, {}]);
 });
 
+const named = (suffix, limit, remaining, reset?) => ({
+  [`x-ratelimit-limit-${suffix}`]: limit,
+  [`x-ratelimit-remaining-${suffix}`]: remaining,
+  ...(reset && { [`x-ratelimit-reset-${suffix}`]: reset }),
+});
+
+test.each([
+  ['Azure’s reset in milliseconds', named('requests', '2500', '2499', '24'), 'requests', 24],
+  ['Azure’s reset in seconds', named('requests', '6', '5', '10'), 'requests', 10_000],
+  [
+    'Azure’s renewal period',
+    { ...named('requests', '100', '99'), 'x-ratelimit-renewalperiod-requests': '10' },
+    'requests',
+    100,
+  ],
+  ['Cerebras’s tokens', named('tokens-minute', '60000', '500', '11.5'), 'tokens', 11_500],
+  ['Mistral’s requests', named('req-minute', '60', '30'), 'requests', 1000],
+  [
+    'IETF draft 12',
+    { ratelimit: '"n";a=50;w=30', 'ratelimit-policy': '"n";q=100;w=60' },
+    'requests',
+    30_000,
+  ],
+])('it reads %s', async (_, headers, unit, changesIn) => {
+  const { executor, throttle } = setUp();
+  await hear(executor, headers);
+  expect(throttle.snapshot().quotas).toEqual({ [unit]: expect.objectContaining({ changesIn }) });
+});
+
 test('the units that it remembers are bounded', async () => {
   const { executor, throttle } = setUp();
   const unit = (index) => [`anthropic-ratelimit-${'a'.repeat(index + 1)}-remaining`, '5'];

@@ -25,14 +25,22 @@ type Fields = Partial<Record<string, string>>;
 
 /**
  * Dialects with a header for each value. `field` is the value's name. A dialect that names a `unit`
- * describes a bucket that refills. `family` and `name` tell several quotas apart.
+ * and no period describes a bucket that refills. `family` and `name` tell several quotas apart.
  */
 const HEADER_NAMES = [
-  /^x-ratelimit-(?<field>limit|remaining|reset)-(?<unit>requests|tokens)$/, // OpenAI, Groq, Azure
+  // OpenAI, Groq, Azure, Cerebras and Mistral
+  /^x-ratelimit-(?<field>limit|remaining|reset|renewalperiod)-(?<unit>requests|req|tokens)(?<name>-[a-z]+)?$/,
   /^anthropic-ratelimit-(?<unit>[a-z-]+)-(?<field>limit|remaining|reset)$/,
   // GitHub, Discord, X, Reddit, HubSpot, Atlassian, Envoy, Kong, IETF draft 6 and most middleware
   /^(?<family>(x-(hubspot-)?)?)rate-?limit-(?<field>limit|max|remaining|reset(-after)?|resource|bucket|interval-milliseconds)(?<name>-.+)?$/,
 ];
+
+const PERIODS: Partial<Record<string, number>> = {
+  '-second': 1000,
+  '-minute': 60_000,
+  '-hour': 3_600_000,
+  '-day': 86_400_000,
+};
 
 /** No quota needs a longer value, so it is not worth searching. */
 const LONGEST_VALUE = 500;
@@ -71,15 +79,16 @@ function gather(headers: unknown): Map<string, Fields> {
     const parts = HEADER_NAMES.find((pattern) => pattern.test(header))?.exec(header)?.groups;
     if (parts) {
       const { field, unit, family = '', name = '' } = parts;
-      const fields = fieldsOf(unit ?? family + name);
-      fields.unit = unit;
+      const fields = fieldsOf((unit ?? family) + name);
+      fields.unit = unit === 'req' ? 'requests' : unit;
+      fields.period = name;
       fields[field as string] = value;
     } else if (/^ratelimit(-policy)?$/.test(header)) {
       // IETF: `"a";r=0;t=30, "b";r=5;t=900`, or in draft 7 `limit=9, remaining=0, reset=30`
       for (const item of value.split(/,(?!\s*(?:remaining|reset)=)/)) {
         const name = /^\s*("[^"]*"|[a-z][\w-]*(?=;))/i.exec(item)?.[1] ?? '';
         for (const [, key, text] of item.matchAll(/\b([a-z]+)="?([^\s;,"]+)/g)) {
-          fieldsOf(name)[key as string] = text;
+          fieldsOf(name)[key === 'w' && header !== 'ratelimit' ? 'window' : (key as string)] = text;
         }
       }
     } else if (header === 'x-shopify-shop-api-call-limit') {
@@ -90,22 +99,40 @@ function gather(headers: unknown): Map<string, Fields> {
   return quotas;
 }
 
+/** Azure gives a bare number, of seconds or of milliseconds. Only one of them fits a bucket's period. */
+function isInMilliseconds(text: string, emptyShare: number, period = 60_000): boolean {
+  return (1000 * Number(text)) / emptyShare > 30 * period;
+}
+
+function quotaFrom(name: string, fields: Fields, headers: unknown): StatedQuota {
+  const { max, q, r, a, t, w, unit, period } = fields;
+  const limit = parseDecimal((fields.limit ?? max ?? q)?.split(/[,;]/)[0]);
+  const remaining = parseDecimal(fields.remaining ?? r ?? a);
+  const window =
+    Number(fields.window ?? fields.renewalperiod) * 1000 ||
+    (parseDecimal(fields['interval-milliseconds']) ?? PERIODS[period ?? '']);
+  const refills = !!unit && !period;
+
+  const text = fields['reset-after'] ?? fields.reset ?? t ?? (a && w) ?? '';
+  const moment = parseMoment(text);
+  const isPrecise =
+    refills && isInMilliseconds(text, 1 - Number(remaining) / Number(limit), window);
+  const reset = moment
+    ? moment - serverTime(headers)
+    : parseDuration(isPrecise ? `${text}ms` : text);
+  return {
+    name: name + (fields.resource ?? fields.bucket ?? ''),
+    unit: unit ?? fields.qu ?? 'requests',
+    limit,
+    remaining,
+    reset: Number.isFinite(reset) ? saturate(Math.round(reset as number)) : undefined,
+    resetError: moment ? 1000 : 0,
+    window,
+    refills,
+  };
+}
+
 /** The quotas that an answer states. A value that is negative or malformed is left out. */
 export function quotasIn(headers: unknown): StatedQuota[] {
-  return [...gather(headers)].map(([name, fields]) => {
-    const { limit, max, q, remaining, r, a, t, w } = fields;
-    const text = fields['reset-after'] ?? fields.reset ?? t ?? (a && w) ?? '';
-    const moment = parseMoment(text);
-    const reset = moment ? moment - serverTime(headers) : parseDuration(text);
-    return {
-      name: name + (fields.resource ?? fields.bucket ?? ''),
-      unit: fields.unit ?? fields.qu ?? 'requests',
-      limit: parseDecimal((limit ?? max ?? q)?.split(/[,;]/)[0]),
-      remaining: parseDecimal(remaining ?? r ?? a),
-      reset: Number.isFinite(reset) ? saturate(Math.round(reset as number)) : undefined,
-      resetError: moment ? 1000 : 0,
-      window: Number(w) * 1000 || parseDecimal(fields['interval-milliseconds']),
-      refills: !!fields.unit,
-    };
-  });
+  return [...gather(headers)].map(([name, fields]) => quotaFrom(name, fields, headers));
 }
