@@ -45,20 +45,20 @@ export function checkSignal(setting: string, signal: AbortSignal): AbortSignal {
   return checkHas(setting, signal, 'addEventListener', 'an AbortSignal');
 }
 
+/** Gives a copy, since the caller may change its own for the next call. */
 export function checkCost(setting: string, cost: Cost): Cost {
   if (typeof cost !== 'object' || !cost) badInput(setting, 'amounts by unit', cost);
   for (const unit in cost) {
     const amount = cost[unit];
     if (amount !== undefined) checkFinite(`${setting}.${unit}`, amount);
   }
-  return cost;
+  return { ...cost };
 }
 
 function checkEach(setting: string, options: CallOptions, known: readonly string[]): void {
-  const { signal, key, cost } = checkOptions(setting, options, known);
+  const { signal, key } = checkOptions(setting, options, known);
   if (signal !== undefined && signal !== null) checkSignal(`${setting}.signal`, signal);
   if (key !== undefined && typeof key !== 'string') checkKey(`${setting}.key`, key);
-  if (cost !== undefined) checkCost(`${setting}.cost`, cost);
 }
 
 /** Checks the options of a call, which may have no keys but the `known` ones. */
@@ -72,6 +72,7 @@ export function checkCallOptions(
   let isJustSignal = typeof options?.signal?.addEventListener === 'function';
   for (const key in options) isJustSignal &&= key === 'signal';
   if (!isJustSignal) checkEach(setting, options, known);
-  const { signal, key, meta, cost } = options;
+  const { signal, key, meta } = options;
+  const cost = options.cost === undefined ? undefined : checkCost(`${setting}.cost`, options.cost);
   return { signal: signal ?? undefined, key, meta, cost };
 }

@@ -71,9 +71,9 @@ export abstract class ClientCall<T, R> extends HttpCall<T> implements CheckedOpt
   }
 
   get cost(): Cost | undefined {
-    if (!this.settings.cost) return undefined;
-    const cost = (this.knownCost ??= this.settings.cost(this.request));
-    return cost === undefined ? cost : checkCost('options.cost', cost);
+    if (this.knownCost) return this.knownCost;
+    const cost = this.settings.cost?.(this.request);
+    return (this.knownCost = cost === undefined ? cost : checkCost('options.cost', cost));
   }
 
   get meta(): RequestMeta {

@@ -75,8 +75,8 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
       return refuseJob(`the job's retry state cannot be read: ${(error as Error).message}`);
     }
     const key = keyOf && checkKey('retryingProcessor: options.key', keyOf(job));
-    const cost = costOf?.(job);
-    if (cost !== undefined) checkCost('retryingProcessor: options.cost', cost);
+    const given = costOf?.(job);
+    const cost = given === undefined ? given : checkCost('retryingProcessor: options.cost', given);
     const control = controlOf(workerOf(job));
     const operation = (context: AttemptContext): MaybeAsync<Result> => processor(job, context);
     const call = new JobCall(
