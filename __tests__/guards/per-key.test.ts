@@ -44,18 +44,6 @@ test.each([
   ['a budget in use', 'withBudget', () => new RetryBudget(), never],
   ['a spent budget', 'withBudget', () => new RetryBudget({ minRetries: 1 }), alwaysThrows('x')],
   ['a throttle in use', 'withThrottle', () => new Throttle(), never],
-  [
-    'a throttle whose rate is spent',
-    'withThrottle',
-    () => new Throttle({ rate: 1, per: 60_000 }),
-    () => 1,
-  ],
-  [
-    'a throttle whose rate is partly spent',
-    'withThrottle',
-    () => new Throttle({ rate: 9 }),
-    () => 1,
-  ],
   ['a hedge in use', 'withHedge', () => new Hedge(), never],
 ])('it never drops %s', async (_, method, create, fn) => {
   jest.useFakeTimers();
@@ -65,6 +53,26 @@ test.each([
   await jest.advanceTimersByTimeAsync(1);
   for (const key of 'abc') await executor.execute(() => 1, { key });
   expect(guards.get('busy')).toBe(kept);
+});
+
+test('what a dropped throttle had started still counts', async () => {
+  const create = () => new Throttle({ rate: 2, per: 60_000, maxQueue: 0 });
+  const [guards, oks] = [perKey(create, { maxKeys: 1 }), []];
+  const executor = quick().withThrottle(guards);
+  for (const key of 'abcabcabc') oks.push((await executor.executeSettled(() => 1, { key })).ok);
+  expect([oks.filter(Boolean).length, [...guards].length]).toEqual([6, 1]);
+});
+
+test('a throttle that has been configured is kept, unless that changed nothing', () => {
+  function create() {
+    const throttle = new Throttle();
+    throttle.configure({ rate: 9 });
+    return throttle;
+  }
+  const guards = perKey(create, { maxKeys: 10 });
+  guards.get('changed').configure({ rate: 2 });
+  for (let key = 0; key < 1000; key++) guards.get(`${key}`).configure({ rate: 9 });
+  expect([guards.get('changed').snapshot().rate, [...guards].length]).toEqual([2, 10]);
 });
 
 test('mistakes are loud', () => {

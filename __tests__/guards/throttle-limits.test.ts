@@ -4,6 +4,7 @@ import { failover, retryStream, Throttle } from 'retry-executor';
 import { attachRetry } from 'retry-executor/axios';
 import { createRetryableFetch, withRetry } from 'retry-executor/http';
 import { abortAfter, quick, rejection, sleep, throwsInTurn } from '../support/operations';
+import { node } from '../support/run';
 import { finish, setUp, times } from '../support/throttled';
 
 const TOKENS = { limits: [{ rate: 100, per: 1000, unit: 'tokens' }] };
@@ -49,6 +50,46 @@ describe('limits', () => {
     );
     expect((await finish(calls)).at(-1).value).toBeLessThan(10);
   });
+
+  test('one cost object may be changed between calls', async () => {
+    const [{ executor }, cost] = [setUp(TOKENS), { tokens: 0 }];
+    const calls = [60, 60, 60, 1].map((tokens) => {
+      cost.tokens = tokens;
+      return executor.execute(now, { cost });
+    });
+    expect(await finish(calls)).toEqual([0, 1000, 2000, 2000]);
+  });
+
+  test('fractions add up to the whole limit', async () => {
+    const { executor } = setUp({ rate: 3, learn: false });
+    const starts = await finish(
+      times(31, () => executor.execute(now, { cost: { requests: 0.1 } })),
+    );
+    expect(starts.indexOf(1000)).toBe(30);
+  });
+
+  test('a long period is never exceeded, and leaves at most 0.2% unused', async () => {
+    const [{ executor }, starts] = [setUp({ rate: 1000, per: 100_000, learn: false }), []];
+    const calls = times(1000, (index) => sleep(7 * index).then(() => executor.execute(now)));
+    calls.push(sleep(8000).then(() => Promise.all(times(3000, () => executor.execute(now)))));
+    starts.push(...(await finish(calls)).flat());
+    const periods = starts.slice(1000).map((start, index) => start - starts[index]);
+    expect(Math.min(...periods)).toBeGreaterThanOrEqual(100_000);
+    expect(Math.max(...periods)).toBeLessThanOrEqual(100_200);
+  });
+
+  test.each([
+    ['a million calls under a daily limit', 'daily', 5e6],
+    ['100,000 keys with an hourly rate', 'keys', 100_000 * 500],
+  ])(
+    'memory stays small for %s',
+    async (_, name, most) => {
+      jest.useRealTimers();
+      const grown = await node(['--expose-gc', '__tests__/support/heap-growth.mjs', name]);
+      expect(Number(grown)).toBeLessThan(most);
+    },
+    60_000,
+  );
 
   test('the snapshot says what is left, and when that changes', async () => {
     const { executor, throttle } = setUp(TOKENS);

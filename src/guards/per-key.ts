@@ -9,6 +9,7 @@ import { type Gate, type GuardName, type Mechanism, OPEN } from './gate';
 import { install } from './gate-chain';
 import type { Guard } from './guard';
 import { both } from './permits';
+import { Remnants } from './remnants';
 
 /** The options of `perKey`. */
 export interface PerKeyOptions {
@@ -20,11 +21,15 @@ export interface PerKeyOptions {
 class Entry<G> implements Permit {
   readonly type = 'permit';
   private permits = 0;
+  /** Any later change is one that a new guard would lack. */
+  private readonly changesWhenMade: number;
 
   constructor(
     readonly key: string,
     readonly guard: G & Guard,
-  ) {}
+  ) {
+    this.changesWhenMade = guard.changes;
+  }
 
   mechanismAs<M extends Mechanism>(name: GuardName): M {
     const { guard } = this;
@@ -43,7 +48,8 @@ class Entry<G> implements Permit {
   }
 
   isIdle(): boolean {
-    return !this.permits && !this.guard.isHoldingBack();
+    const { guard } = this;
+    return !this.permits && guard.changes === this.changesWhenMade && !guard.isHoldingBack();
   }
 }
 
@@ -61,6 +67,7 @@ export class PerKey<G> {
   readonly #places = new Map<string, Place<Entry<G>>>();
   /** Least recently used first. */
   readonly #entries = new Queue<Entry<G>>();
+  readonly #remnants = new Remnants();
   /** Kept, so that adding it to an executor twice is the same as adding it once. */
   readonly #mechanisms: Partial<Record<GuardName, Mechanism>> = {};
 
@@ -136,6 +143,8 @@ export class PerKey<G> {
       const expected = 'a RetryBudget, CircuitBreaker, Throttle or Hedge from its function';
       badInput('perKey', expected, guard, UsageError);
     }
+    const remnant = this.#remnants.take(key);
+    if (remnant) guard.inherit?.(remnant);
     for (const listener of this.creationListeners) listener(guard);
     this.#makeRoom();
     return this.#add(new Entry(key, guard));
@@ -151,6 +160,8 @@ export class PerKey<G> {
     for (let passed = 0; entries.size >= this.#maxKeys && passed < MOST_PASSED_OVER;) {
       const entry = entries.shift() as Entry<G>;
       if (entry.isIdle()) {
+        const remnant = entry.guard.remnant?.();
+        if (remnant) this.#remnants.add(entry.key, remnant);
         this.#places.delete(entry.key);
       } else {
         this.#add(entry);

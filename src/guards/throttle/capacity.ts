@@ -61,7 +61,7 @@ export class Capacity implements Load, SlotOwner, StoreHost {
   rates: readonly Rate[] = [];
   private turns = 0;
   private readonly concurrencyCap = new ConcurrencyCap(this);
-  private readonly rateCaps = new RateCaps();
+  readonly rateCaps = new RateCaps();
   private learned: Learned | undefined = undefined;
   shared: SharedLimit | undefined = undefined;
   /** All but the shared one, and all. */
@@ -182,22 +182,14 @@ export class Capacity implements Load, SlotOwner, StoreHost {
     return preference;
   }
 
-  /** Whether a new throttle in its place would let more start. */
+  /** Whether what it has learned would hold a call back. */
   isSpent(now: number): boolean {
-    const counted = this.rateCaps.figures(now).quotas?.some(([, { changesIn }]) => changesIn);
-    return (
-      counted ||
-      longestWait(
-        this.own,
-        { cost: undefined, isRetry: false, priority: Infinity, excuses: {} },
-        now,
-        this,
-      ) > 0
-    );
+    const demand = { cost: undefined, isRetry: false, priority: Infinity, excuses: {} };
+    return longestWait(Object.values(this.learned ?? {}), demand, now, this) > 0;
   }
 
-  startTime(): number | undefined {
-    return this.rates.length ? performance.now() : undefined;
+  get countsStarts(): boolean {
+    return !!(this.rates.length || this.shared);
   }
 
   vacate(abandoned: Promise<unknown> | undefined): void {

@@ -123,6 +123,8 @@ export interface Limit<Receipt = unknown> {
   /** How long until the attempt fits, unless another ends first. `Infinity` means that one must. */
   waitFor(demand: Demand, now: number, load: Load): number;
   take(turn: Turn): Receipt;
+  /** The turn's function is about to run. */
+  start?(turn: Turn, now: number): void;
   hear(report: Report, receipt: Receipt): Finding | void;
   figures(now: number): Figures;
   blockage?(now: number): Blockage | undefined;

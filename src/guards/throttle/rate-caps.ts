@@ -1,5 +1,3 @@
-import type { Cost } from '../../engine/doors/gates';
-import { Queue } from '../../queue';
 import {
   amountOf,
   type Demand,
@@ -9,97 +7,86 @@ import {
   type Report,
   type Turn,
 } from './limit';
+import { type Slice, Tally } from './tally';
 
-/** One turn in the logs. If it turns out never to start, it has spent nothing. */
-interface Entry {
-  readonly turn: Turn;
-  unused: boolean;
-}
-
-/** The turns that count against one rate, oldest first. */
-class Log {
-  readonly entries = new Queue<Entry>();
-  private spent = 0;
-
-  constructor(readonly given: Rate) {}
-
-  add(entry: Entry): void {
-    this.entries.push(entry);
-    this.spent += this.amountOf(entry.turn.cost);
-  }
-
-  /** A turn does not expire before it has started, so it is here unless it came before them all. */
-  refund({ number, cost }: Turn): void {
-    if (number >= (this.entries.first?.turn.number ?? Infinity)) this.spent -= this.amountOf(cost);
-  }
-
-  remaining(now: number): number {
-    for (let first; (first = this.entries.first) && (first.unused || !this.changesIn(now));) {
-      this.entries.shift();
-      if (!first.unused) this.spent -= this.amountOf(first.turn.cost);
-    }
-    // Fractions of a unit leave rounding errors behind.
-    if (!this.entries.size) this.spent = 0;
-    return this.given.rate - this.spent;
-  }
-
-  /** How long until the oldest turn expires. */
-  changesIn(now: number): number {
-    const { first } = this.entries;
-    return first ? Math.max((first.turn.startedAt ?? now) + this.given.per - now, 0) : 0;
-  }
-
-  amountOf(cost: Cost | undefined): number {
-    return amountOf(cost, this.given.unit) ?? 0;
-  }
-}
+const amountFor = ({ given }: Tally, { cost }: Demand): number => amountOf(cost, given.unit) ?? 0;
 
 /** The rates that were given. Each lets at most `rate` of its unit start in any `per` milliseconds. */
-export class RateCaps implements Limit<Entry> {
-  private logs: Log[] = [];
+export class RateCaps implements Limit<void> {
+  private tallies: Tally[] = [];
+  private unstarted = 0;
 
-  /** What has started under the old rates counts against the new ones. */
+  /** What has started under the old rates counts against the new ones of the same unit. */
   set(rates: readonly Rate[]): void {
-    const [longest] = this.logs.sort((a, b) => b.entries.size - a.entries.size);
-    this.logs = rates.map((rate) => new Log(rate));
-    for (let entry; (entry = longest?.entries.shift());) {
-      if (!entry.unused) this.add(entry);
+    const [old, counted] = [this.tallies, this.counted()];
+    this.tallies = rates.map((rate) => new Tally(rate));
+    for (const tally of this.tallies) {
+      tally.held = old.find(({ given }) => given.unit === tally.given.unit)?.held ?? 0;
+    }
+    this.count(counted);
+  }
+
+  /** For each unit, the slices of its longest period. */
+  counted(): Slice[] {
+    const shortestFirst = [...this.tallies].sort((a, b) => a.given.per - b.given.per);
+    const longest = new Map(shortestFirst.map((tally) => [tally.given.unit, tally.slices]));
+    return [...longest.values()].flatMap((slices) => slices.head(Infinity));
+  }
+
+  count(slices: readonly Slice[]): void {
+    for (const tally of this.tallies) {
+      for (const { unit, amount, at } of slices)
+        if (unit === tally.given.unit) tally.add(amount, at);
     }
   }
 
-  /** A large cost may have to wait for several turns to expire, and is asked about after each. */
-  waitFor({ cost }: Demand, now: number): number {
+  /** When nothing that has started will count any more. */
+  get countsUntil(): number {
+    const ends = this.tallies.map(
+      ({ slices, given }) => (slices.last?.at ?? -Infinity) + given.per,
+    );
+    return Math.max(...ends);
+  }
+
+  /** A large cost may have to wait for several slices to expire, and is asked about after each. */
+  waitFor(demand: Demand, now: number): number {
     let wait = 0;
-    for (const log of this.logs) {
-      if (log.amountOf(cost) > log.remaining(now)) wait = Math.max(wait, log.changesIn(now));
+    for (const tally of this.tallies) {
+      if (amountFor(tally, demand) > tally.remaining(now))
+        wait = Math.max(wait, tally.changesIn(now));
     }
     return wait;
   }
 
-  take(turn: Turn): Entry {
-    const entry = { turn, unused: false };
-    this.add(entry);
-    return entry;
+  take(turn: Turn): void {
+    this.unstarted++;
+    for (const tally of this.tallies) tally.held += amountFor(tally, turn);
   }
 
-  hear({ turn, result }: Report, entry: Entry): void {
-    if (result !== 'unused') return;
-    entry.unused = true;
-    for (const log of this.logs) log.refund(turn);
+  start(turn: Turn, now: number): void {
+    this.release(turn);
+    for (const tally of this.tallies) tally.add(amountFor(tally, turn), now);
+  }
+
+  hear({ turn, result }: Report): void {
+    if (result === 'unused') this.release(turn);
   }
 
   figures(now: number): Figures {
-    const ofRequests = this.logs.filter(({ given }) => given.unit === 'requests');
+    const ofRequests = this.tallies.filter(({ given }) => given.unit === 'requests');
     return {
       rate: Math.min(...ofRequests.map(({ given }) => given.rate / given.per)),
-      quotas: this.logs.map((log) => [
-        log.given.unit,
-        { remaining: Math.max(log.remaining(now), 0), changesIn: log.changesIn(now) },
+      quotas: this.tallies.map((tally) => [
+        tally.given.unit,
+        { remaining: Math.max(tally.remaining(now), 0), changesIn: tally.changesIn(now) },
       ]),
     };
   }
 
-  private add(entry: Entry): void {
-    for (const log of this.logs) log.add(entry);
+  private release(turn: Turn): void {
+    this.unstarted--;
+    for (const tally of this.tallies) {
+      tally.held = this.unstarted && Math.max(tally.held - amountFor(tally, turn), 0);
+    }
   }
 }

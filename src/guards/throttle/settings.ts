@@ -130,3 +130,8 @@ export function settingsFrom(
 export function ratesOf({ rate, per, limits }: Settings): Rate[] {
   return [{ rate, per, unit: 'requests' }, ...limits].filter(({ rate }) => rate < Infinity);
 }
+
+export function areSame({ store, ...settings }: Settings, other: Settings): boolean {
+  const rest = JSON.stringify({ ...other, store: undefined });
+  return store === other.store && JSON.stringify(settings) === rest;
+}

@@ -16,8 +16,8 @@ import { TurnReport } from './report';
 /** What a slot needs of the throttle that gave it. */
 export interface SlotOwner extends Load {
   readonly settings: { readonly freeRetries: number };
-  /** The time, if any limit needs to know when an attempt really starts. */
-  startTime(): number | undefined;
+  /** Whether any limit needs to know when an attempt really starts, which costs a clock read. */
+  readonly countsStarts: boolean;
   vacate(abandoned: Promise<unknown> | undefined): void;
   onRoom(): void;
 }
@@ -51,6 +51,7 @@ export class Slot implements Permit, Turn {
   private readonly freeRetries: number;
   readonly excuses: Excuses;
   private readonly isMixed: boolean;
+  private readonly countsStart: boolean;
   /** Gone once the limits have heard. */
   private receipts: unknown[] | undefined;
 
@@ -69,6 +70,7 @@ export class Slot implements Permit, Turn {
     this.isRetry = request.isRetry;
     this.priority = request.priority;
     this.isMixed = request.isMixed;
+    this.countsStart = owner.countsStarts;
     this.excuses = request.excuses;
     this.strikes = request.excuses.strikes ?? 0;
     this.freeRetries = request.excuses.freeRetries ?? 0;
@@ -76,7 +78,8 @@ export class Slot implements Permit, Turn {
   }
 
   onStart(): void {
-    this.startedAt = this.owner.startTime() ?? this.takenAt;
+    this.startedAt = this.countsStart ? performance.now() : this.takenAt;
+    if (this.countsStart) for (const limit of this.limits) limit.start?.(this, this.startedAt);
   }
 
   onEnd(outcome: Outcome<unknown>, abandoned?: Promise<unknown>): void {

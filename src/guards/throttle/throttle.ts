@@ -1,8 +1,13 @@
 import type { GuardName, Mechanism } from '../gate';
-import { Guard } from '../guard';
+import { Guard, type Remnant } from '../guard';
 import { Dispatcher } from './dispatcher';
 import type { QuotaSnapshot } from './limit';
-import { DEFAULT_SETTINGS, settingsFrom, type ThrottleOptions } from './settings';
+import { areSame, DEFAULT_SETTINGS, settingsFrom, type ThrottleOptions } from './settings';
+import type { Slice } from './tally';
+
+interface Counts extends Remnant {
+  readonly slices: readonly Slice[];
+}
 
 /** A throttle at one moment. A limit that it has neither been given nor learned is `Infinity`. */
 export interface ThrottleSnapshot {
@@ -40,7 +45,9 @@ export class Throttle extends Guard {
    */
   configure(options: ThrottleOptions): void {
     const { capacity } = this.#dispatcher;
-    capacity.configure(settingsFrom('configure', options, capacity.settings));
+    const settings = settingsFrom('configure', options, capacity.settings);
+    if (!areSame(settings, capacity.settings)) this.changes++;
+    capacity.configure(settings);
     this.#dispatcher.dispatch();
   }
 
@@ -85,5 +92,17 @@ export class Throttle extends Guard {
   isHoldingBack(): boolean {
     const { capacity, line } = this.#dispatcher;
     return !!(capacity.running || line.size) || capacity.isSpent(performance.now());
+  }
+
+  /** @internal */
+  override remnant(): Counts | undefined {
+    const { rateCaps } = this.#dispatcher.capacity;
+    const until = rateCaps.countsUntil;
+    return until > performance.now() ? { until, slices: rateCaps.counted() } : undefined;
+  }
+
+  /** @internal */
+  override inherit({ slices }: Counts): void {
+    this.#dispatcher.capacity.rateCaps.count(slices);
   }
 }
