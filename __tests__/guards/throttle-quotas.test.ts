@@ -23,12 +23,22 @@ async function hear(executor, ...answers) {
   for (const headers of answers) await executor.execute(() => ({ headers }));
 }
 
+/** A refusal bears a quota out, and a second later its window or its bucket has room again. */
+async function prove(executor, headers = stating(0, 1)) {
+  jest.setSystemTime(now() - 1000);
+  await executor
+    .withRetries(0)
+    .executeSettled(alwaysThrows({ status: 429, headers }), { cost: { tokens: 100 } });
+  jest.advanceTimersByTime(1000);
+}
+
 beforeEach(() => {
   jest.useFakeTimers({ now: 0 });
 });
 
 test('it stays within what is left, counting the calls in flight, and goes on at the reset', async () => {
   const { executor, throttle } = setUp();
+  await prove(executor);
   await hear(executor, stating(4), stating(3));
   expect(throttle.snapshot().quotas).toEqual({ requests: { remaining: 3, changesIn: 30_000 } });
   const calls = times(5, () => executor.execute(() => sleep(40_000, now())));
@@ -82,6 +92,7 @@ test('a result whose getters throw or would use up a stream is returned untouche
 
 test('a bucket is waited for only until the cost fits', async () => {
   const { executor } = setUp();
+  await prove(executor, tokensLeft(0));
   for (const left of [500, 0]) {
     await executor.execute(() => ({ headers: tokensLeft(left) }), { cost: { tokens: 500 } });
   }
@@ -91,6 +102,8 @@ test('a bucket is waited for only until the cost fits', async () => {
 test('once a higher priority has used a bucket, lower ones leave a little in it', async () => {
   const { executor } = setUp();
   const [urgent, cost] = [executor.withPriority(1), { tokens: 150 }];
+  await prove(executor, tokensLeft(0));
+  await urgent.execute(() => ({ headers: tokensLeft(450) }), { cost: { tokens: 550 } });
   for (const left of [300, 150]) {
     await urgent.execute(() => ({ headers: tokensLeft(left) }), { cost });
   }
@@ -104,6 +117,9 @@ test('once a higher priority has used a bucket, lower ones leave a little in it'
 test('a bucket that is nearly full, and rounded up to full, keeps the rate that it had shown', async () => {
   const { executor } = setUp();
   const cost = { tokens: 100 };
+  await prove(executor, tokensLeft(0));
+  jest.advanceTimersByTime(9000);
+  jest.setSystemTime(0);
   for (const headers of [
     tokensLeft(9900),
     { ...tokensLeft(10_000), 'x-ratelimit-reset-tokens': '1s' },
@@ -114,16 +130,6 @@ test('a bucket that is nearly full, and rounded up to full, keeps the rate that 
   const [, second] = await finish(calls);
   expect(second).toBeGreaterThanOrEqual(2000);
   expect(second).toBeLessThan(5000); // it keeps a reserve too;
-});
-
-test('a bucket that is only reckoned to be empty holds a call for a minute at most', async () => {
-  const { executor } = setUp();
-  for (const left of [9900, 9800]) {
-    const headers = { ...tokensLeft(left), 'x-ratelimit-reset-tokens': '1h' };
-    await executor.execute(() => ({ headers }), { cost: { tokens: 100 } });
-  }
-  const calls = times(2, () => executor.execute(now, { cost: { tokens: 6000 } }));
-  expect(await finish(calls)).toEqual([0, 60_000]);
 });
 
 test('a refusal with most of a bucket left does not make retries wait for a full one', async () => {
@@ -148,21 +154,10 @@ test.each([
   expect(Math.abs(charged - 100)).toBeLessThan(10);
 });
 
-test('a spent quota is a pause, and one past maxPause refuses calls until reset()', async () => {
-  const { executor, throttle } = setUp();
-  await hear(executor, stating(1, 3600), stating(0, 3600));
-  expect(throttle.snapshot().pausedFor).toBe(3_600_000);
-  expect(await executor.executeSettled(now)).toMatchObject({
-    stopReason: 'throttled',
-    error: { retryAfter: 3_600_000 },
-  });
-  throttle.reset();
-  expect(await executor.execute(now)).toBe(0);
-});
-
 test('a window of a minute, with its reset rounded up, is waited out under the default maxPause', async () => {
   jest.setSystemTime(2e12);
   const { executor } = setUp();
+  await prove(executor);
   await hear(executor, stating(1, 2e9 + 61), stating(0, 2e9 + 61));
   expect(await finish([executor.execute(now)])).toEqual([2e12 + 61_000]);
 });
@@ -178,6 +173,7 @@ test('only the loosest resource holds calls back', async () => {
   const [core, search] = ['core', 'search'].map(
     (resource) => (left) => stating(left, 30, { 'x-ratelimit-resource': resource }),
   );
+  await prove(executor, { ...search(0), 'x-ratelimit-reset': '1' });
   await hear(executor, core(50), search(1), core(49), search(0));
   expect(await finish(times(5, () => executor.execute(now)))).toEqual([0, 0, 0, 0, 0]);
 });
@@ -187,12 +183,10 @@ test.each([
   ['malformed', [stating('1e'), stating('none')]],
   ['huge', [stating('1'.padStart(900, '0')), stating('0'.repeat(900))]],
   ['cached', [stating(1, 30, { age: '5' }), stating(0, 30, { age: '5' })]],
-  ['frozen', null],
-  ['erratic', [stating(90), stating(7), stating(66), stating(0)]],
 ])('figures that are %s hold nobody back', async (_, answers) => {
   const { executor } = setUp();
-  if (answers) await hear(executor, ...answers);
-  else await Promise.all(times(3, () => executor.execute(async () => ({ headers: stating(0) }))));
+  await prove(executor);
+  await hear(executor, ...answers);
   expect(await finish([executor.execute(now)])).toEqual([0]);
 });
 
@@ -240,6 +234,7 @@ test('the units that it remembers are bounded', async () => {
 
 test('a resource that no answer has been about for long is forgotten', async () => {
   const { executor } = setUp();
+  await prove(executor);
   await hear(
     executor,
     stating(99, 30, { 'x-ratelimit-resource': 'other' }),

@@ -6,3 +6,10 @@ afterEach(() => {
   jest.restoreAllMocks();
   jest.useRealTimers();
 });
+
+expect.extend({
+  toBeBelow: (received, bound) => ({
+    pass: received < bound,
+    message: () => `expected ${received} to be below ${bound}`,
+  }),
+});

@@ -95,6 +95,8 @@ export interface Permit {
   readonly diagnosis?: Diagnosis | undefined;
   /** Whether it takes the blame for that failure, so that a retry is free and needs no delay. */
   readonly takesBlame?: boolean | undefined;
+  /** Whether it will hold that retry for the server's hint, so that the call need not. */
+  readonly takesWait?: boolean | undefined;
 }
 
 /** All the gates of a policy. If they throw or reject, the call ends as a fault. */

@@ -78,7 +78,8 @@ async function decide<T>(execution: Execution<T>, failed: Attempt<T>): Promise<R
   try {
     let ruling = rulingOn(execution, failed);
     if (isPending(ruling)) ruling = await ruling;
-    const floors = failed.floors ?? (failed.outcome as Failure);
+    let floors = failed.floors ?? (failed.outcome as Failure);
+    if (failed.permit?.takesWait) floors = { hint: 0, markedDelay: floors.markedDelay };
     let delay = typeof ruling === 'object' ? ruling : proposeDelay(execution, failed, floors);
     if (typeof delay === 'number' && typeof ruling === 'function') {
       delay = await askHandler(execution, failed, ruling, withFloor(delay, floors));

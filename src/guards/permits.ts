@@ -32,6 +32,10 @@ class Both implements Permit {
   get takesBlame(): boolean | undefined {
     return this.first.takesBlame || this.second.takesBlame;
   }
+
+  get takesWait(): boolean | undefined {
+    return this.first.takesWait || this.second.takesWait;
+  }
 }
 
 /** For a gate that needs to hear nothing. */

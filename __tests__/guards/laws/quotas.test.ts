@@ -18,30 +18,110 @@ const bucket = (remaining) => ({
   },
 });
 
+const HOST = { settings: { maxPause: 60_000 } };
+
 const costing = (tokens) => ({ cost: { tokens } });
 
+/** A law whose quota a refusal has borne out, at time 0. */
+function proven({ headers }) {
+  const samples = sampling(new QuotaLimit(HOST));
+  samples.refuse(samples.send(0, costing(100)), 0, { error: { status: 429, headers }, hint: 1000 });
+  return samples;
+}
+
 test('calls in flight count as spent, and a spent window holds calls until its reset', () => {
-  const { law, send, accept, waitAt } = sampling(new QuotaLimit());
-  accept(send(0), 0, window(3, 30));
-  accept(send(0), 0, window(2, 30));
-  send(0);
-  expect([waitAt(0), law.figures(0).quotas]).toEqual([
+  const { law, send, accept, waitAt } = proven(window(0, 1));
+  accept(send(1000), 1000, window(3, 30));
+  accept(send(1000), 1000, window(2, 30));
+  send(1000);
+  expect([waitAt(1000), law.figures(1000).quotas]).toEqual([
     0,
     [['requests', { remaining: 1, changesIn: 30_000 }]],
   ]);
-  send(0);
-  expect([waitAt(1000), waitAt(30_000)]).toEqual([29_000, 0]);
+  send(1000);
+  expect([waitAt(2000), waitAt(31_000)]).toEqual([29_000, 0]);
 });
 
 test('a bucket holds a call only until it has refilled by that call’s cost', () => {
-  const { send, accept, waitAt } = sampling(new QuotaLimit());
-  accept(send(0, costing(5000)), 0, bucket(5000));
-  accept(send(0, costing(4000)), 0, bucket(1000));
-  expect([waitAt(0, costing(1000)), waitAt(0, costing(3000))]).toEqual([0, 2000]);
+  const { send, accept, waitAt } = proven(bucket(0));
+  accept(send(5000, costing(4000)), 5000, bucket(1000));
+  const waits = [1000, 3000].map((tokens) => Math.round(waitAt(5000, costing(tokens))));
+  expect(waits).toEqual([0, 2000]);
 });
 
-test('a figure that stays at 0 while calls are accepted holds nobody back', () => {
-  const { send, accept, waitAt } = sampling(new QuotaLimit());
-  for (let call = 0; call < 3; call++) accept(send(0), 0, window(0, 30));
-  expect(waitAt(0)).toBe(0);
+test('a window that calls outlast gives as much as their late answers show', () => {
+  const { law, send, accept, refuse } = proven(window(0, 1));
+  refuse(send(1000), 1000, { error: { status: 429, ...window(0, 1) }, hint: 1000 });
+  const slow = send(2000);
+  send(3000);
+  accept(slow, 3500, window(9, 1));
+  expect(law.figures(4000).quotas[0][1].remaining).toBe(10);
+});
+
+describe('a quota that seems spent', () => {
+  function spent(reset = 30) {
+    const samples = sampling(new QuotaLimit(HOST));
+    samples.accept(samples.send(0), 0, window(0, reset));
+    const sendAll = (now) => {
+      const sent = [];
+      while (!samples.waitAt(now) && sent.length < 1000) sent.push(samples.send(now));
+      return sent;
+    };
+    const refuseWith = (sent, at, hint, { headers }) =>
+      samples.refuse(sent, at, { hint, error: { status: 429, headers } });
+    return { ...samples, sendAll, refuseWith };
+  }
+
+  test('lets one call check it, and ever more if that is not refused in a second', () => {
+    const { sendAll } = spent();
+    expect([0, 999, 1000, 1400, 3000].map((now) => sendAll(now).length)).toEqual([
+      1, 0, 1, 6, 1000,
+    ]);
+  });
+
+  test('is doubted as soon as the check is accepted', () => {
+    const { sendAll, accept } = spent();
+    accept(sendAll(0)[0], 50, window(0, 30));
+    expect([50, 2500].map((now) => sendAll(now).length)).toEqual([1, 1000]);
+  });
+
+  test('is believed once the check is refused, which is free and no other law’s affair', () => {
+    const { sendAll, refuseWith, waitAt } = spent();
+    expect(refuseWith(sendAll(0)[0], 0, 30_000, window(0, 30))).toMatchObject({
+      isFree: true,
+      isExplained: true,
+    });
+    expect(waitAt(0)).toBe(30_000);
+  });
+
+  test.each([5000, 50_000])('waits for a hint of %i ms, and not for its reset', (hint) => {
+    const { sendAll, refuseWith, waitAt } = spent();
+    refuseWith(sendAll(0)[0], 0, hint, window(0, 30));
+    expect([waitAt(0), waitAt(hint)]).toEqual([hint, 0]);
+  });
+
+  test('is checked again and again through a long wait, ever less often', () => {
+    const { sendAll, refuseWith, waitAt } = spent(3600);
+    const checks = [];
+    for (let now = 0; now < 3_000_000; now += waitAt(now)) {
+      const left = 3_600_000 - now;
+      for (const sent of sendAll(now)) refuseWith(sent, now, left, window(0, left / 1000));
+      checks.push(now / 1000);
+    }
+    expect(checks).toEqual([0, 1, 3, 9, 27, 81, 243, 729, 1329, 1929, 2529]);
+  });
+
+  test('needs several refusals to outweigh many checks that have passed', () => {
+    const { sendAll, accept, refuseWith, send, waitAt } = spent();
+    accept(sendAll(0)[0], 0, window(0, 30));
+    for (const sent of sendAll(2000)) accept(sent, 2000, window(0, 30));
+    const holds = () => (refuseWith(send(3000), 3000, 30_000, window(0, 30)), waitAt(3000) > 0);
+    expect([holds(), holds(), holds(), holds()]).toEqual([false, false, false, true]);
+  });
+
+  test('is not doubted for a check that has met a new window', () => {
+    const { sendAll, accept } = spent(1);
+    accept(sendAll(0)[0], 50, window(9, 30));
+    expect(sendAll(5000)).toHaveLength(10);
+  });
 });

@@ -91,7 +91,7 @@ export class Capacity implements Load, SlotOwner, StoreHost {
       ...(this.rates.length ? [this.rateCaps] : []),
       ...(Object.values(this.learned ?? {}) as Limit[]),
     ];
-    this.limits = this.shared ? [...this.own, this.shared] : this.own;
+    this.limits = this.shared ? [this.shared, ...this.own] : this.own;
   }
 
   forget(): void {
@@ -127,7 +127,7 @@ export class Capacity implements Load, SlotOwner, StoreHost {
   /** A turn that is granted and cannot start is lost, so this counts only what the other limits allow. */
   ready(): Demand[] {
     const now = performance.now();
-    const preference = this.preference();
+    const preference = this.preference(now);
     const first = this.line.next(preference)?.request;
     if (!first || !this.needsAnswer(first, now)) return [];
     if (preference) return [first];
@@ -176,9 +176,9 @@ export class Capacity implements Load, SlotOwner, StoreHost {
     return worst;
   }
 
-  preference(): Preference | undefined {
+  preference(now: number): Preference | undefined {
     let preference;
-    for (const limit of this.limits) preference ??= limit.preference?.();
+    for (const limit of this.limits) preference ??= limit.preference?.(now);
     return preference;
   }
 
@@ -211,8 +211,8 @@ export class Capacity implements Load, SlotOwner, StoreHost {
     const canWait = (): boolean => this.settings.maxQueue > 0;
     return {
       latency: new LatencyLimit(canWait),
+      quotas: new QuotaLimit(this),
       refusals: new RefusalLimit(this),
-      quotas: new QuotaLimit(),
     };
   }
 }

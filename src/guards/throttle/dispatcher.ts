@@ -38,7 +38,7 @@ export class Dispatcher implements Gate {
     const now = performance.now();
     const leads = line.wouldLead(request);
     // One that would go ahead of others must not take the place of a probe.
-    const mayPass = !line.size || (leads && !capacity.preference());
+    const mayPass = !line.size || (leads && !capacity.preference(now));
     if (mayPass && !capacity.waitFor(request, now)) return this.admit(request, now, now);
 
     const patience = Math.min(this.patienceOf(request, now), request.maxWait);
@@ -51,6 +51,9 @@ export class Dispatcher implements Gate {
       ? line.joinUntilAnswer(request, now, objection)
       : line.join(request, now, patience);
     if (leads) this.dispatch();
+    else if (patience < Infinity && capacity.needsAnswer(request, now)) {
+      capacity.shared?.ask(patience);
+    }
     return answer;
   }
 
@@ -70,7 +73,7 @@ export class Dispatcher implements Gate {
   dispatch(): void {
     const { capacity, line } = this;
     const now = performance.now();
-    for (let waiter; (waiter = this.next());) {
+    for (let waiter; (waiter = this.next(now));) {
       const { request } = waiter;
       const wait = capacity.waitFor(request, now);
       const blockage = wait ? capacity.blockage(now) : undefined;
@@ -88,9 +91,9 @@ export class Dispatcher implements Gate {
     this.rest();
   }
 
-  private next(): Waiter | undefined {
+  private next(now: number): Waiter | undefined {
     const { capacity, line, nesting } = this;
-    const preference = capacity.preference();
+    const preference = capacity.preference(now);
     return line.next(preference ?? (nesting.promotesNewest(line) ? 'newest' : undefined));
   }
 
@@ -102,7 +105,7 @@ export class Dispatcher implements Gate {
   /** The next attempt must wait, at the latest `until` then. */
   private hold(next: GateRequest, until: number, now: number): void {
     const { capacity, line } = this;
-    if (capacity.needsAnswer(next, now)) capacity.shared?.ask();
+    if (capacity.needsAnswer(next, now)) capacity.shared?.ask(next.timeLeft);
     else if (line.dismissUnwilling()) return this.dispatch();
     this.wakeAt(until, now);
   }

@@ -87,6 +87,10 @@ export interface Finding {
   readonly isFree?: boolean;
   /** Whether it counts towards the call's `strikes`. */
   readonly isStrike?: boolean;
+  /** Whether the limit now holds every call for this one's hint, so that it may wait in the line. */
+  readonly takesWait?: boolean;
+  /** Whether it is all this limit's affair, so that the next must learn nothing from it. */
+  readonly isExplained?: boolean;
 }
 
 /** Why a limit lets nothing through, or only probes. */
@@ -128,7 +132,7 @@ export interface Limit<Receipt = unknown> {
   hear(report: Report, receipt: Receipt): Finding | void;
   figures(now: number): Figures;
   blockage?(now: number): Blockage | undefined;
-  preference?(): Preference | undefined;
+  preference?(now: number): Preference | undefined;
 }
 
 /** A timer that is late by this many milliseconds is made up for. One that is later shows a busy client. */

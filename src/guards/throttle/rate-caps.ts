@@ -35,8 +35,9 @@ export class RateCaps implements Limit<void> {
 
   count(slices: readonly Slice[]): void {
     for (const tally of this.tallies) {
-      for (const { unit, amount, at } of slices)
+      for (const { unit, amount, at } of slices) {
         if (unit === tally.given.unit) tally.add(amount, at);
+      }
     }
   }
 
@@ -52,8 +53,9 @@ export class RateCaps implements Limit<void> {
   waitFor(demand: Demand, now: number): number {
     let wait = 0;
     for (const tally of this.tallies) {
-      if (amountFor(tally, demand) > tally.remaining(now))
+      if (amountFor(tally, demand) > tally.remaining(now)) {
         wait = Math.max(wait, tally.changesIn(now));
+      }
     }
     return wait;
   }

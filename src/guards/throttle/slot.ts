@@ -47,6 +47,7 @@ export class Slot implements Permit, Turn {
   startedAt: number | undefined = undefined;
   diagnosis: Diagnosis | undefined = undefined;
   takesBlame: true | undefined = undefined;
+  takesWait: boolean | undefined = undefined;
   readonly strikes: number;
   private readonly freeRetries: number;
   readonly excuses: Excuses;
@@ -105,21 +106,25 @@ export class Slot implements Permit, Turn {
     abandoned: Promise<unknown> | undefined,
   ): void {
     const { limits, receipts } = this;
-    const report = new TurnReport(this, result, outcome, abandoned, this.owner);
+    let report = new TurnReport(this, result, outcome, abandoned, this.owner);
     this.receipts = undefined;
     let finding: Finding | undefined;
     for (let index = 0; index < limits.length; index++) {
       const found = limits[index]?.hear(report, receipts?.[index]);
-      if (found) finding = { ...finding, ...found };
+      if (found) finding = { ...finding, ...found, isFree: finding?.isFree || found.isFree };
+      if (found?.isExplained) {
+        report = new TurnReport(this, 'unclear', outcome, abandoned, this.owner);
+      }
     }
     if (outcome.type === 'failed') this.conclude(outcome, finding ?? {});
   }
 
   /** The counts are those from when it was taken, so that two throttles do not both add to them. */
-  private conclude({ kind }: Failure, { diagnosis, isFree, isStrike }: Finding): void {
+  private conclude({ kind }: Failure, { diagnosis, isFree, isStrike, takesWait }: Finding): void {
     this.diagnosis = diagnosis ?? (kind === 'throttled' ? 'limit' : undefined);
     if (isFree && this.freeRetries < this.owner.settings.freeRetries) {
       this.takesBlame = true;
+      this.takesWait = takesWait;
       this.excuses.freeRetries = this.freeRetries + 1;
     }
     if (isStrike) this.excuses.strikes = this.strikes + 1;

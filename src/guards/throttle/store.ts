@@ -2,7 +2,11 @@ import type { Demand, Limit, Load, Rate } from './limit';
 
 /** What a store's limit may ask of its throttle. */
 export interface StoreHost extends Load {
-  readonly settings: { readonly concurrency: number; readonly learn: boolean };
+  readonly settings: {
+    readonly concurrency: number;
+    readonly learn: boolean;
+    readonly maxPause: number;
+  };
   readonly rates: readonly Rate[];
   /** The attempts that only the store holds back, in the order that they would start. */
   ready(): Demand[];
@@ -14,8 +18,8 @@ export interface StoreHost extends Load {
 
 /** The limit that other processes share. It waits for `Infinity` until its store has been asked. */
 export interface SharedLimit<Receipt = unknown> extends Limit<Receipt> {
-  /** Attempts are ready. It calls `onRoom` once it has an answer, or has given up on one. */
-  ask(): void;
+  /** An attempt with so much time left is ready. It calls `onRoom` once it has an answer, or gives up on one. */
+  ask(timeLeft: number): void;
   /** An attempt has settled or left the line. */
   onLeave(): void;
   /** Lifts the pause, and forgets the stated quota, for every throttle. */

@@ -1,6 +1,6 @@
 // A quota that refills evenly. Its reset is when it would be full, which gives the rate.
-import type { Turn } from '../limit';
-import type { Need, Reading, Supply } from './supply';
+import type { Allowance } from './allowance';
+import type { Need, Reading, Start, Supply } from './supply';
 
 /** A guess at how long it takes to fill, where that is not stated. The price makes up for a wrong one. */
 const USUAL_FILL_TIME = 10_000;
@@ -14,18 +14,13 @@ const HEADROOM = 0.02;
 /** The highest figure so far shrinks by this factor with each answer, so that it can be wrong only for a while. */
 const FADE = 0.998;
 
-/** Our own reckoning may be wrong, so after this long an attempt goes and finds out. */
-const LONGEST_RECKONING = 60_000;
-
-type Level = Pick<Reading, 'limit' | 'remaining' | 'reset' | 'window'>;
-
 /** A full bucket says nothing of its rate, and a rounded figure shows one that is nearly full as full. */
-const isFull = ({ limit, remaining, reset }: Level): boolean => reset === 0 || remaining >= limit;
+const isFull = ({ limit, remaining, reset }: Reading): boolean => reset === 0 || remaining >= limit;
 
 /** For each millisecond. */
-export function refillOf(level: Level): number {
-  const { limit, remaining, reset, window = USUAL_FILL_TIME } = level;
-  return reset && !isFull(level) ? (limit - remaining) / reset : limit / window;
+function refillOf(reading: Reading): number {
+  const { limit, remaining, reset, window = USUAL_FILL_TIME } = reading;
+  return reset && !isFull(reading) ? (limit - remaining) / reset : limit / window;
 }
 
 export class Bucket implements Supply {
@@ -41,23 +36,24 @@ export class Bucket implements Supply {
     return Math.min(this.level + (now - this.levelTime) * this.refill, this.limit);
   }
 
-  waitFor({ amount, error, isRetry, yields }: Need, now: number): number {
-    const reserve =
-      Math.min(RESERVE * error, this.limit / 4) + (yields ? HEADROOM * this.limit : 0);
-    const wait = this.timeUntil(Math.max(amount, isRetry ? this.largestRefused : 0) + reserve, now);
-    return Math.min(wait, Math.max(this.spentFor(now), this.levelTime + LONGEST_RECKONING - now));
+  allowanceFor({ unit, charge, error, isRetry, yields }: Need, now: number): Allowance {
+    const { limit, refill } = this;
+    const reserve = Math.min(RESERVE * error, limit / 4) + (yields ? HEADROOM * limit : 0);
+    const needed = Math.min(Math.max(charge, isRetry ? this.largestRefused : 0) + reserve, limit);
+    return { unit, charge, room: this.levelAt(now) - needed + charge, refill, changesIn: Infinity };
   }
 
-  spentFor(now: number): number {
+  spentFor(amount: number, now: number): number {
     const { remaining, turn } = this.newest as Reading;
-    return Math.max(turn.takenAt + (1 - remaining) / this.refill - now, 0);
+    return Math.max(turn.takenAt + (amount - remaining) / this.refill - now, 0);
   }
 
   changesIn(now: number): number {
-    return this.timeUntil(Math.floor(Math.max(this.levelAt(now), 0)) + 1, now);
+    const level = this.levelAt(now);
+    return (Math.min(Math.floor(Math.max(level, 0)) + 1, this.limit) - level) / this.refill;
   }
 
-  spend(amount: number, { takenAt }: Turn): void {
+  spend(amount: number, { takenAt }: Start): void {
     this.level = this.levelAt(takenAt) - amount;
     this.levelTime = takenAt;
   }
@@ -85,9 +81,5 @@ export class Bucket implements Supply {
     this.limit = limit;
     this.level = remaining - spentSince;
     this.levelTime = turn.takenAt;
-  }
-
-  private timeUntil(level: number, now: number): number {
-    return Math.max(Math.min(level, this.limit) - this.levelAt(now), 0) / this.refill;
   }
 }

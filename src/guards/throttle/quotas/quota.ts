@@ -1,62 +1,68 @@
 import type { Cost } from '../../../engine/doors/gates';
-import { amountOf, type Demand, type QuotaSnapshot, type Turn } from '../limit';
-import { Audit } from './audit';
+import { amountOf, type QuotaSnapshot } from '../limit';
+import { LONG_WAIT } from '../long-waits';
+import { type Allowance, changingIn, waitOf } from './allowance';
+import { type Audit, audited, guess, priceOf } from './audit';
 import { Bucket } from './bucket';
-import type { Spending } from './spending';
-import { isBucket, limitOf, type Stated } from './stated';
-import type { Reading, Supply } from './supply';
+import * as claims from './claim';
+import { meanOf, type Spending, spentBetween } from './spending';
+import type { Answer, Stated } from './stated';
+import type { Reading, Start, Supply } from './supply';
 import { Window } from './window';
 
-/** One answer, and what had been sent as its request was, that request included. */
-export interface Answer {
-  readonly turn: Turn;
-  readonly heardAt: number;
-  readonly refused: boolean;
-  readonly hint: number;
-  readonly sent: Spending;
+export type Want = Pick<Start, 'cost' | 'isRetry' | 'priority'>;
+
+/** What a quota needs of all the quotas together. */
+export interface Ledger {
+  readonly spending: Spending;
+  /** The number of the latest turn. */
+  readonly lastTurn: number;
+  readonly maxPause: number;
+  /** Once one quota has been borne out, the service's other figures are believed too. */
+  readonly believedUntil: number;
 }
 
 /** A cost that is given is trusted as if so many calls had borne it out. */
 const TRUST = 15;
 
-/** A quota whose figure has never moved is obeyed for this long, unless accepted calls disprove it. */
-const GRACE = 3000;
+/** If other throttles spend what is left first, a check is due at once. */
+const SOON = 20;
 
 /** One stated quota: what is left of it, what a call really spends, and whether it is to be believed. */
 export class Quota {
   readonly unit: string;
+  audit: Audit = guess(1, 0);
+  claim = claims.UNCHECKED;
   private readonly supply: Supply;
   private limit = 0;
   private newest: { readonly reading: Reading; readonly sent: Spending } | undefined = undefined;
   private answersSinceNewest = 0;
-  private audit = new Audit(1, 0);
-  private hasMoved = false;
-  private acceptedUnmoved = 0;
-  private isEnforced = false;
   private highestPriority = -Infinity;
-  private readonly firstSeen: number;
 
-  constructor(stated: Stated, now: number) {
-    this.unit = stated.unit;
-    this.supply = isBucket(stated) ? new Bucket() : new Window();
-    this.firstSeen = now;
+  constructor(
+    { unit, refills, reset }: Stated,
+    private readonly ledger: Ledger,
+  ) {
+    this.unit = unit;
+    // With no reset to wait for, a quota is taken to come back little by little.
+    this.supply = refills || reset === undefined ? new Bucket() : new Window();
   }
 
-  waitFor({ cost, isRetry, priority }: Demand, spending: Spending, now: number): number {
-    if (!this.isBelieved(now)) return 0;
-    // A charge includes what others spend meanwhile, and waiting for all of that would starve us.
-    const most = Math.max(amountOf(cost, this.unit) ?? 0, this.limit / 50);
-    const amount = Math.min(this.chargeFor(cost, spending), most);
-    const yields = priority < this.highestPriority;
-    const wait = this.supply.waitFor({ amount, error: this.audit.error, isRetry, yields }, now);
-    return this.hasMoved || this.isEnforced ? wait : Math.min(wait, this.firstSeen + GRACE - now);
+  allowanceFor(want: Want, now: number): Allowance {
+    const { claim } = this;
+    const stated = this.statedFor(want, now);
+    if (now < claim.closedUntil) return claims.whileClosed(claim, now);
+    if (this.believes(stated, now)) return changingIn(stated, this.ledger.believedUntil - now);
+    const checks = claims.checksAllowed(claim, this.ledger.lastTurn, now);
+    const wait = waitOf(stated);
+    return wait ? changingIn(checks, wait) : changingIn(stated, SOON);
   }
 
   /** For how long it is sure that nothing is left. */
   spentFor(now: number): number {
-    return (this.hasMoved || this.isEnforced) && this.isBelieved(now)
-      ? this.supply.spentFor(now)
-      : 0;
+    const { checkAt, closedUntil } = this.claim;
+    const stated = this.supply.spentFor(1, now);
+    return now < checkAt ? Math.max(closedUntil - now, stated > this.longestHold ? 0 : stated) : 0;
   }
 
   settle(): void {
@@ -68,65 +74,119 @@ export class Quota {
     return { remaining, changesIn: Math.ceil(this.supply.changesIn(now)) };
   }
 
-  spend(turn: Turn, spending: Spending, sign = 1): void {
-    const { supply } = this;
-    this.highestPriority = Math.max(this.highestPriority, turn.priority);
+  /** The ledger has moved on from `before`, by one turn or by several that end with it. */
+  spend(turn: Start, before: Spending): void {
+    const { supply, unit, claim } = this;
+    const { number, takenAt: now } = turn;
+    const isBelieved = this.believes(this.statedFor(turn, now), now);
+    const amount = priceOf(this.audit) * spentBetween(before, this.ledger.spending, unit);
     // A retry of unknown cost may well be the call that was refused for its size.
-    const mayBeLarge = turn.isRetry && amountOf(turn.cost, this.unit) === undefined;
-    const least = (mayBeLarge && supply.largestRefused) || 0;
-    supply.spend(sign * Math.max(this.chargeFor(turn.cost, spending), least), turn);
+    const mayBeLarge = turn.isRetry && amountOf(turn.cost, unit) === undefined;
+    const size = Math.max(Math.abs(amount), (mayBeLarge && supply.largestRefused) || 0);
+    supply.spend(Math.sign(amount) * size, turn);
+    this.highestPriority = Math.max(this.highestPriority, turn.priority);
+
+    const isCheck =
+      now < claim.closedUntil
+        ? now >= claim.checkAt
+        : !isBelieved && this.statedFor(turn, now).room < 0;
+    if (isCheck) this.claim = claims.afterCheck(claim, number, now);
   }
 
-  read(stated: Stated, answer: Answer, spending: Spending): void {
-    const { turn, heardAt, refused, hint, sent } = answer;
-    const { remaining, reset, window, resetError } = stated;
-    const limit = (this.limit = limitOf(stated, this.limit));
-    if (!this.newest) this.audit = this.firstGuess(turn, spending, limit - remaining);
-    const reading = { turn, heardAt, refused, hint, limit, remaining, reset, window, resetError };
+  /** Takes any answer. `stated` is what it says of this quota, if anything. */
+  hear(answer: Answer, stated: Stated | undefined): void {
+    const { turn, heardAt, refusal } = answer;
+    if (!refusal) this.claim = claims.afterAcceptance(this.claim, turn.number, heardAt);
+    if (stated) this.read(stated, answer);
+    const statesSpent = !!stated && stated.remaining < Math.max(this.chargeFor(turn.cost), 1);
+    // A call that is refused again and again, with no figures, may be so for its own reason.
+    if (!refusal || !(statesSpent || (refusal.sign === 'limit' && !turn.isRetry))) return;
 
-    this.hasMoved ||= remaining !== (this.newest?.reading.remaining ?? remaining);
-    if (refused) this.isEnforced ||= remaining < this.chargeFor(turn.cost, spending);
-    else if (!this.hasMoved) this.acceptedUnmoved++;
+    const allowance = this.statedFor(turn, heardAt);
+    const wasCheck = !this.believes(allowance, heardAt) || heardAt < this.claim.closedUntil;
+    const statedWait = this.supply.spentFor(allowance.charge, heardAt);
+    const hint = refusal.hint || (statesSpent ? statedWait : 0);
+    const proof = { turn: turn.number, heardAt, statesSpent, hint, statedWait, wasCheck };
+    this.claim = claims.afterRefusal(this.claim, proof, this.longestHold);
+    if (this.claim.closedUntil === heardAt + hint) this.supply.renewBy?.(heardAt + hint);
+  }
+
+  private get longestHold(): number {
+    return Math.min(this.ledger.maxPause, LONG_WAIT);
+  }
+
+  /** A figure alone never holds a call for long, or has it refused. */
+  private believes(stated: Allowance, now: number): boolean {
+    const isShort = waitOf(stated) <= LONG_WAIT && this.supply.spentFor(1, now) <= this.longestHold;
+    return isShort && now < this.ledger.believedUntil;
+  }
+
+  private statedFor({ cost, isRetry, priority }: Want, now: number): Allowance {
+    const { unit } = this;
+    // A charge includes what others spend meanwhile, and waiting for all of that would starve us.
+    const charge = Math.min(
+      this.chargeFor(cost),
+      Math.max(amountOf(cost, unit) ?? 0, this.limit / 50),
+    );
+    const [error, yields] = [Math.sqrt(this.audit.errors), priority < this.highestPriority];
+    return this.supply.allowanceFor({ unit, charge, error, isRetry, yields }, now);
+  }
+
+  private chargeFor(cost: Cost | undefined): number {
+    const { unit } = this;
+    return priceOf(this.audit) * (amountOf(cost, unit) ?? meanOf(this.ledger.spending, unit));
+  }
+
+  private read(stated: Stated, { turn, heardAt, refusal, sent }: Answer): void {
+    const { remaining } = stated;
+    // Where no limit is stated, it is more than has ever been left.
+    const limit = (this.limit = Math.max(
+      stated.limit || Math.max(this.limit, remaining + 1),
+      remaining,
+    ));
+    const reading = {
+      ...stated,
+      limit,
+      turn,
+      heardAt,
+      refused: !!refusal,
+      hint: refusal?.hint ?? 0,
+    };
+    if (!this.newest) this.audit = this.firstGuess(turn.cost, limit - remaining);
+
     this.answersSinceNewest++;
     const isNewest = turn.number > (this.newest?.reading.turn.number ?? 0);
     if (isNewest) this.learnFrom(reading, sent);
-    const { price, onItsWay } = this.audit;
-    this.supply.read(reading, price * spending.since(sent, this.unit) + (isNewest ? onItsWay : 0));
-  }
-
-  private chargeFor(cost: Cost | undefined, spending: Spending): number {
-    return this.audit.price * (amountOf(cost, this.unit) ?? spending.meanOf(this.unit));
+    const spentSince = Math.max(spentBetween(sent, this.ledger.spending, this.unit), 0);
+    this.supply.read(
+      reading,
+      priceOf(this.audit) * spentSince + (isNewest ? this.audit.onItsWay : 0),
+    );
   }
 
   /** With no cost given, what is `missing` from the quota may be this call's doing. */
-  private firstGuess({ cost }: Turn, spending: Spending, missing: number): Audit {
+  private firstGuess(cost: Cost | undefined, missing: number): Audit {
     const given = amountOf(cost, this.unit);
-    if (given !== undefined) return new Audit(1, TRUST * given);
-    const mean = spending.meanOf(this.unit);
-    return new Audit(mean ? Math.min(missing, this.limit / 20) / mean : 1, mean);
+    if (given !== undefined) return guess(1, TRUST * given);
+    const mean = meanOf(this.ledger.spending, this.unit);
+    return guess(mean ? Math.min(missing, this.limit / 20) / mean : 1, mean);
   }
 
   private learnFrom(reading: Reading, sent: Spending): void {
-    const { newest: previous, answersSinceNewest, limit } = this;
-    const { turn, refused } = reading;
+    const { newest: previous, answersSinceNewest, audit } = this;
     this.newest = { reading, sent };
     this.answersSinceNewest = 0;
     const shown = previous && this.supply.usedBetween(previous.reading, reading);
-    if (!previous || shown === undefined) return this.audit.skip();
-    this.audit.add({
-      shown,
-      reckoned: sent.since(previous.sent, this.unit),
-      doubt: Math.max(1 - answersSinceNewest / turn.awaited, 0),
-      isCrowded: turn.awaited * this.chargeFor(undefined, sent) > limit,
-      refused,
-    });
-  }
-
-  /** Figures that are frozen, or that jump about, hold nobody back. */
-  private isBelieved(now: number): boolean {
-    if (!this.hasMoved) {
-      return this.acceptedUnmoved < 3 && (this.isEnforced || now < this.firstSeen + GRACE);
+    if (!previous || shown === undefined) {
+      // The quota has been renewed, so two figures cannot be compared, and a check has shown nothing.
+      if (reading.remaining > this.limit / 2) this.claim = { ...this.claim, checks: undefined };
+      return void (this.audit = { ...audit, onItsWay: 0 });
     }
-    return this.isEnforced || !this.audit.isErratic(this.limit);
+    this.audit = audited(audit, {
+      shown,
+      reckoned: Math.max(spentBetween(previous.sent, sent, this.unit), 0),
+      doubt: Math.max(1 - answersSinceNewest / reading.turn.awaited, 0),
+      refused: reading.refused,
+    });
   }
 }

@@ -3,41 +3,48 @@ import type { Cost } from '../../../engine/doors/gates';
 /** No service states more, so other units are not worth adding up. */
 export const MOST_UNITS = 8;
 
-interface Given {
-  readonly total: number;
-  /** How many turns gave a cost in this unit. */
+type Amounts = Readonly<Record<string, number>>;
+
+/** All that has been sent, up to one moment. Two of these give what was sent in between. */
+export interface Spending {
   readonly turns: number;
+  readonly totals: Amounts;
+  /** How many turns gave a cost in each unit. By default all did, if any did. */
+  readonly given?: Amounts | undefined;
 }
 
-/** All that a throttle has sent, up to one moment. Two of these give what was sent in between. */
-export class Spending {
-  constructor(
-    private readonly turns = 0,
-    private readonly given: ReadonlyMap<string, Given> | undefined = undefined,
-  ) {}
+export const NOTHING: Spending = { turns: 0, totals: {}, given: {} };
 
-  /** With one turn more, or with a `sign` of -1, one fewer. */
-  plus(cost: Cost | undefined, sign = 1): Spending {
-    if (!cost) return new Spending(this.turns + sign, this.given);
-    const given = new Map(this.given);
-    for (const [unit, amount] of Object.entries(cost)) {
-      if (typeof amount !== 'number' || (given.size >= MOST_UNITS && !given.has(unit))) continue;
-      const { total = 0, turns = 0 } = given.get(unit) ?? {};
-      given.set(unit, { total: total + sign * amount, turns: turns + sign });
+const own = (amounts: Amounts, unit: string): number =>
+  Object.hasOwn(amounts, unit) ? (amounts[unit] as number) : 0;
+
+function turnsWithCost({ turns, totals, given }: Spending, unit: string): number {
+  return given ? own(given, unit) : own(totals, unit) && turns;
+}
+
+/** With one turn more, or with a `sign` of -1, one fewer. */
+export function plus(before: Spending, cost: Cost | undefined, sign = 1): Spending {
+  const turns = before.turns + sign;
+  if (!cost) return { turns, totals: before.totals, given: before.given };
+  const [totals, given] = [{ ...before.totals }, { ...before.given }];
+  for (const [unit, amount] of Object.entries(cost)) {
+    if (amount === undefined || !(unit in totals || Object.keys(totals).length < MOST_UNITS)) {
+      continue;
     }
-    return new Spending(this.turns + sign, given);
+    totals[unit] = own(totals, unit) + sign * amount;
+    given[unit] = own(given, unit) + sign;
   }
+  return { turns, totals, given };
+}
 
-  /** What stands in for a cost that is not given: the mean of those that were, or else 1. */
-  meanOf(unit: string): number {
-    const given = unit === 'requests' ? undefined : this.given?.get(unit);
-    return given?.turns ? given.total / given.turns : 1;
-  }
+/** What stands in for a cost that is not given: the mean of those that were, or else 1. */
+export function meanOf(spending: Spending, unit: string): number {
+  const turns = unit === 'requests' ? 0 : turnsWithCost(spending, unit);
+  return turns ? own(spending.totals, unit) / turns : 1;
+}
 
-  since(earlier: Spending, unit: string): number {
-    const [now, then] = [this.given?.get(unit), earlier.given?.get(unit)];
-    const withCost = (now?.turns ?? 0) - (then?.turns ?? 0);
-    const without = this.turns - earlier.turns - withCost;
-    return Math.max((now?.total ?? 0) - (then?.total ?? 0) + without * this.meanOf(unit), 0);
-  }
+export function spentBetween(earlier: Spending, later: Spending, unit: string): number {
+  const withCost = turnsWithCost(later, unit) - turnsWithCost(earlier, unit);
+  const without = later.turns - earlier.turns - withCost;
+  return own(later.totals, unit) - own(earlier.totals, unit) + without * meanOf(later, unit);
 }

@@ -2,13 +2,30 @@ import { headerIn } from '../../../classifiers/headers';
 import { quotasIn, type StatedQuota } from '../../../classifiers/quota-headers';
 import type { Outcome } from '../../../engine/doors/gates';
 import { headersOn, replyOf } from '../../../errors/reply';
-import type { Report } from '../limit';
-import { MOST_UNITS } from './spending';
+import type { Refused, Report } from '../limit';
+import { MOST_UNITS, type Spending } from './spending';
+import type { Start } from './supply';
 
 /** A quota whose answer says what is left. */
 export type Stated = StatedQuota & { readonly remaining: number };
 
-const NONE: readonly Stated[] = [];
+/** What an answer's headers say of quotas. */
+export interface Said {
+  readonly stated: readonly Stated[];
+  /** Whether it is a success whose headers state none, so that calls like it need none. */
+  readonly isSilent: boolean;
+}
+
+/** One answer of the service, which may state no quota at all. */
+export interface Answer extends Said {
+  readonly turn: Start;
+  /** All that had been sent as its request was, that request included. */
+  readonly sent: Spending;
+  readonly heardAt: number;
+  readonly refusal: Pick<Refused, 'sign' | 'hint'> | undefined;
+}
+
+const UNSEEN: Said = { stated: [], isSilent: false };
 
 function headersOf(outcome: Outcome<unknown>): unknown {
   if (outcome.type === 'done') return headersOn(outcome.value);
@@ -16,27 +33,19 @@ function headersOf(outcome: Outcome<unknown>): unknown {
   return replyOf(outcome.error)?.headers ?? headersOn(outcome.error);
 }
 
-export function statedIn({ result, outcome }: Report): readonly Stated[] {
-  const headers = result !== 'unclear' && headersOf(outcome);
-  if (!headers) return NONE;
-  const stated = quotasIn(headers).filter(
-    (quota): quota is Stated => quota.remaining !== undefined,
-  );
-  // A cache passes on the figures of some earlier request.
-  return stated.length && Number(headerIn(headers, 'age')) > 0 ? NONE : stated.slice(0, MOST_UNITS);
-}
-
-/** Quotas that are stated together all hold for calls like that one. */
-export function resourceOf(stated: readonly Stated[]): string {
-  return stated.map(({ name }) => name).join();
-}
-
-/** With no reset to wait for, a quota is taken to come back little by little. */
-export function isBucket({ refills, reset }: StatedQuota): boolean {
-  return refills || reset === undefined;
-}
-
-/** Where no limit is stated, it is more than has ever been left. */
-export function limitOf({ limit, remaining }: Stated, known = 0): number {
-  return limit ? Math.max(limit, remaining) : Math.max(known, remaining + 1);
+/** It gives nothing for a turn that neither states a quota, nor passes one, nor may have met one. */
+export function saidIn({ result, outcome, refusal }: Report): Said | undefined {
+  if (result === 'unclear' || result === 'unused') return undefined;
+  const headers = headersOf(outcome);
+  const isSuccess = outcome.type === 'done';
+  const stated = headers
+    ? quotasIn(headers).filter((quota): quota is Stated => quota.remaining !== undefined)
+    : UNSEEN.stated;
+  if (stated.length) {
+    // A cache passes on the figures of some earlier request.
+    const isCached = Number(headerIn(headers, 'age')) > 0;
+    return isCached ? undefined : { stated: stated.slice(0, MOST_UNITS), isSilent: false };
+  }
+  if (isSuccess && headers) return { stated, isSilent: true };
+  return isSuccess || refusal?.sign === 'limit' ? UNSEEN : undefined;
 }

@@ -1,8 +1,12 @@
 import type { Turn } from '../limit';
+import type { Allowance } from './allowance';
+
+/** What a quota needs to know of a turn. */
+export type Start = Pick<Turn, 'number' | 'takenAt' | 'awaited' | 'cost' | 'isRetry' | 'priority'>;
 
 /** What one answer said of one quota. Times are milliseconds. */
 export interface Reading {
-  readonly turn: Turn;
+  readonly turn: Start;
   readonly heardAt: number;
   readonly refused: boolean;
   /** How long a refused call was asked to wait. */
@@ -16,8 +20,7 @@ export interface Reading {
 }
 
 /** What an attempt needs of a quota. */
-export interface Need {
-  readonly amount: number;
+export interface Need extends Pick<Allowance, 'unit' | 'charge'> {
   /** By how much our reckoning of what is left tends to be off. */
   readonly error: number;
   readonly isRetry: boolean;
@@ -31,16 +34,18 @@ export interface Supply {
   readonly largestRefused?: number;
   /** What is left, counting the calls in flight. It may be below 0. */
   levelAt(now: number): number;
-  waitFor(need: Need, now: number): number;
-  /** For how long the service itself has said that nothing is left. */
-  spentFor(now: number): number;
+  allowanceFor(need: Need, now: number): Allowance;
+  /** For how long the service itself has said that less than `amount` is left. */
+  spentFor(amount: number, now: number): number;
   /** How long until the level next grows, or 0 if it is full. */
   changesIn(now: number): number;
-  spend(amount: number, turn: Turn): void;
+  spend(amount: number, turn: Start): void;
   /** Gives how much was used between the `previous` reading and this later one, if it can tell. */
   usedBetween(previous: Reading, reading: Reading): number | undefined;
   /** The turns that the reading does not count yet are thought to have `spentSince`. */
   read(reading: Reading, spentSince: number): void;
+  /** The service has said when it has room again, which outranks its reset. */
+  renewBy?(time: number): void;
   /** Every turn has been answered. */
   settle?(): void;
 }

@@ -1,9 +1,9 @@
 // A quota that is renewed all at once. Within one window, what is left can only fall.
-import type { Turn } from '../limit';
-import type { Need, Reading, Supply } from './supply';
+import type { Allowance } from './allowance';
+import type { Need, Reading, Start, Supply } from './supply';
 
 /** A longer window loses too little by a late start to be worth a refusal. */
-export const SHORT_WINDOW = 10_000;
+const SHORT_WINDOW = 10_000;
 
 /** After so many refusals in a row, windows are taken not to begin with our first call. */
 const SCOUTS_TO_LOSE = 2;
@@ -19,6 +19,7 @@ interface Heard {
   /** When it is likely to be renewed, if it began with our first call. */
   readonly likelyEnd: number;
   readonly resetError: number;
+  /** Whether a call has been refused since then. */
   hasScouted: boolean;
 }
 
@@ -42,16 +43,19 @@ export class Window implements Supply {
     return now < this.end ? this.left : this.renewal;
   }
 
-  waitFor({ amount }: Need, now: number): number {
-    if (this.hasRoomFor(amount)) return 0;
+  allowanceFor({ unit, charge }: Need, now: number): Allowance {
     const mayScout = this.scoutsToLose && !this.heard?.hasScouted && this.length <= SHORT_WINDOW;
     const likelyEnd = (mayScout && this.heard?.likelyEnd) || Infinity;
-    return Math.max(Math.min(likelyEnd, this.end) - now, 0);
+    const isScouting = now >= likelyEnd && now < this.end;
+    // The price is learned, so the last call must not be lost to a rounding.
+    const room = this.levelAt(now) + charge / 2 + (isScouting ? charge : 0);
+    const changesAt = [likelyEnd, this.end, now + this.length].filter((time) => time > now);
+    return { unit, charge, room, refill: 0, changesIn: Math.min(...changesAt) - now };
   }
 
-  spentFor(now: number): number {
+  spentFor(amount: number, now: number): number {
     const { heard, end, left } = this;
-    if (heard?.lowest !== 0 || left > 0) return 0;
+    if (!heard || Math.max(heard.lowest, left) >= amount) return 0;
     return Math.max(Math.min(end - heard.resetError, heard.likelyEnd) - now, 0);
   }
 
@@ -59,16 +63,15 @@ export class Window implements Supply {
     return Math.max(this.end - now, 0);
   }
 
-  spend(amount: number, { number, takenAt }: Turn): void {
+  spend(amount: number, { number, takenAt }: Start): void {
     if (takenAt >= this.end) {
       // A scout that has not been refused by now was the first of the new window.
       const { scout } = this;
       this.open(scout ?? number);
       this.left = this.renewal - (scout ? amount : 0);
       this.end = takenAt + this.length;
-    } else if (this.heard && !this.hasRoomFor(amount) && takenAt >= this.heard.likelyEnd) {
-      this.heard.hasScouted = true;
-      this.scout = number;
+    } else if (this.heard && this.left < amount / 2 && takenAt >= this.heard.likelyEnd) {
+      this.scout ??= number;
     }
     this.left -= amount;
   }
@@ -83,20 +86,25 @@ export class Window implements Supply {
   read(reading: Reading, spentSince: number): void {
     const { turn, heardAt, refused, remaining, reset, window } = reading;
     if (turn.number === this.scout) this.hearScout(refused);
+    // If calls take longer than a window, only late answers can show that it gives more.
+    if (!refused && !this.heard) this.renewal = Math.max(this.renewal, remaining + 1);
     if (turn.number < this.firstTurn || reset === undefined) return;
 
     // Requests overtake each other, so a higher figure is news only from one sent after the last was heard.
     const isLater = turn.takenAt >= (this.heard?.at ?? -Infinity);
-    if (isLater && remaining > (this.heard?.lowest ?? Infinity) && this.mayHaveEnded(heardAt)) {
-      this.open(turn.number);
-    }
+    if (isLater && remaining > (this.heard?.lowest ?? Infinity)) this.open(turn.number);
     const left = remaining - spentSince;
     this.left = this.heard ? Math.min(this.left, left) : left;
     const heard = (this.heard ??= this.readFirst(reading, reset));
+    heard.hasScouted ||= refused && turn.takenAt >= heard.likelyEnd;
     if (remaining < heard.lowest) [heard.lowest, heard.at] = [remaining, heardAt];
     this.length = Math.max(this.length, window ?? reset);
     // Resets are rounded up, so the earliest that any answer gives is the nearest.
     this.end = Math.min(this.end, heardAt + reset);
+  }
+
+  renewBy(time: number): void {
+    this.end = Math.min(this.end, time);
   }
 
   settle(): void {
@@ -106,11 +114,6 @@ export class Window implements Supply {
   private hearScout(refused: boolean): void {
     this.scoutsToLose = refused ? this.scoutsToLose - 1 : SCOUTS_TO_LOSE;
     this.scout = undefined;
-  }
-
-  /** The price is learned, so the last call must not be lost to a rounding. */
-  private hasRoomFor(amount: number): boolean {
-    return this.left > amount / 2;
   }
 
   private mayHaveEnded(time: number): boolean {

@@ -6,6 +6,7 @@ import {
   type Sign,
   type Turn,
 } from '../limit';
+import { checkGap, LONG_WAIT } from '../long-waits';
 
 /** The gap between probes grows fourfold up to `brisk`, and then by a third of the pause so far. */
 const GAP = { shortest: 20, brisk: 1000, longestInOutage: 4500 };
@@ -19,11 +20,12 @@ export class Pause {
   probe: Turn | undefined = undefined;
   /** When the next probe may start, or when the one that is out is taken to have passed. */
   until = 0;
+  /** When the wait ends that the service has asked all calls for. */
+  hintedUntil = 0;
   failedProbes = 0;
   /** That of the latest refusal. */
   sign: Sign = 'busy';
   private mayBeLimit: boolean;
-  private hintedUntil = 0;
   private refusalTime = 0;
   private lastError: unknown = undefined;
 
@@ -67,7 +69,13 @@ export class Pause {
     this.hintedUntil = hint && now + hint;
     // A hint that has been obeyed in vain is not the whole truth.
     const isTrusted = hint && this.failedProbes < 2;
-    this.until = now + (isTrusted ? hint : Math.max(hint, this.gapAt(now)));
+    const gap = isTrusted ? hint : Math.max(hint, this.gapAt(now));
+    this.until = now + (hint > LONG_WAIT ? Math.min(hint, checkGap(now - this.since)) : gap);
+  }
+
+  /** When it would end, if nothing were heard. */
+  get end(): number {
+    return Math.max(this.until, this.hintedUntil);
   }
 
   isOutage(now: number): boolean {
@@ -76,7 +84,7 @@ export class Pause {
 
   blockage(now: number): Blockage {
     return {
-      pausedFor: Math.max(this.hintedUntil - now, 0),
+      pausedFor: this.probe || now >= this.until ? 0 : Math.max(this.hintedUntil - now, 0),
       stalledSince: this.probe ? Infinity : this.since,
       lastError: this.lastError,
     };

@@ -14,6 +14,7 @@ import {
   saysItIsLimiting,
   type Turn,
 } from '../limit';
+import { LONG_WAIT } from '../long-waits';
 import { Cuts } from './cuts';
 import { Hints, SHORT_HINT } from './hints';
 import { Pace } from './pace';
@@ -63,7 +64,7 @@ export class RefusalLimit implements Limit<number> {
 
   take(turn: Turn): number {
     const { takenAt: now, isRetry, overtook } = turn;
-    if (this.pause && now > this.pause.until + FORGET_AFTER) this.forget();
+    if (this.pause && now > this.pause.end + FORGET_AFTER) this.forget();
     if (this.pause && !this.pause.probe) {
       this.pause.send(turn);
       return ++(this.round as Round).places;
@@ -107,7 +108,7 @@ export class RefusalLimit implements Limit<number> {
 
   blockage(now: number): Blockage | undefined {
     const { pause } = this;
-    return pause && now < pause.until + FORGET_AFTER ? pause.blockage(now) : undefined;
+    return pause && now < pause.end + FORGET_AFTER ? pause.blockage(now) : undefined;
   }
 
   preference(): Preference | undefined {
@@ -130,7 +131,8 @@ export class RefusalLimit implements Limit<number> {
     this.pauseOrGoOn(report, refusal, round, hasPassed);
     if (this.pause) {
       const diagnosis = this.pause.isOutage(heardAt) ? 'outage' : 'limit';
-      return { diagnosis, isFree: isProbe || !isFault };
+      const takesWait = refusal.hint > LONG_WAIT && this.pause.hintedUntil > heardAt + LONG_WAIT;
+      return { diagnosis, isFree: isProbe || !isFault, ...(takesWait && { takesWait }) };
     }
 
     // A long hint makes each free retry costly, so without other evidence it gets only one.
