@@ -42,6 +42,16 @@ const inlinedLicence = {
   },
 };
 
+// Comments and indentation would be sent to Redis, and be in every bundle.
+const luaAsText = {
+  name: 'lua-as-text',
+  transform(code, id) {
+    if (!id.endsWith('.lua')) return null;
+    const text = code.replace(/^ *--.*$|^ +/gm, '');
+    return { code: `export default ${JSON.stringify(text)};`, map: { mappings: '' } };
+  },
+};
+
 export default [
   {
     input,
@@ -52,6 +62,7 @@ export default [
     ],
     plugins: [
       nodeResolve(),
+      luaAsText,
       typescript({ noEmitOnError: true, outDir: 'dist', sourceMap: true, inlineSources: true }),
       inlinedLicence,
     ],

@@ -21,6 +21,11 @@ test.each([
   expect(refused).toBeLessThanOrEqual(3);
 });
 
+test('express-rate-limit’s windows of a second are filled, from whatever moment a batch starts', async () => {
+  const runs = await seenBy('express-window.mjs', '4');
+  expect(runs).toEqual(Array(4).fill({ served: 1000, time: expect.toBeBelow(1.15) }));
+});
+
 test('DynamoDB’s partial writes store every item once, and the breaker stays closed', async () => {
   const seen = await seenBy('partial-batch.mjs');
   expect(seen).toMatchObject({ writes: 2500, items: 2500, failures: [], breakerStates: [] });

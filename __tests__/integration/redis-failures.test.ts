@@ -1,11 +1,13 @@
 // Both clients, on one server and on a cluster, and while Redis is away.
 import { Cluster, Redis } from 'ioredis';
-import { Throttle } from 'retry-executor';
+import { perKey, Throttle } from 'retry-executor';
 import { redisStore } from 'retry-executor/redis';
 import { quick, sleep } from '../support/operations';
 import { until } from '../support/server';
 import { times } from '../support/throttled';
 import { createClient, createCluster } from './clients/node_modules/redis';
+import { Redis as Upstash } from './clients/node_modules/@upstash/redis';
+import { createClient as createOldClient } from './clients/node_modules/redis4';
 import { startCluster, startRedis } from './support/redis.mjs';
 import { sharing } from './support/sharing';
 
@@ -125,6 +127,94 @@ describe.each(CLIENTS)('%s', (_, connect, connectToCluster) => {
     await executors[0].execute(now);
     await io(new Redis(connection)).script('FLUSH');
     expect(await isShared([executors[1], executors[0]])).toBe(true);
+  });
+});
+
+test.each([
+  [
+    'ioredis with no offline queue',
+    (connection) => io(new Redis({ ...connection, enableOfflineQueue: false })),
+  ],
+  [
+    'node-redis with no offline queue',
+    (socket) => {
+      const client = createClient({ socket, disableOfflineQueue: true });
+      void connected(client);
+      return client;
+    },
+  ],
+  ...[false, true].map((legacyMode) => [
+    `node-redis 4, with legacyMode: ${legacyMode}`,
+    (socket) => {
+      const client = createOldClient({ socket, legacyMode }).on('error', ignore);
+      void client.connect();
+      cleanUps.push(() => client.disconnect());
+      return client;
+    },
+  ]),
+])('%s shares from a cold start', async (_, connect) => {
+  const client = connect((await started(startRedis())).connection);
+  const executors = times(
+    2,
+    () => sharing(client, 'api', { rate: 1, per: 60_000, maxQueue: 0 }).executor,
+  );
+  expect(await isShared(executors)).toBe(true);
+});
+
+test.each([
+  ['@upstash/redis', () => new Upstash({ url: 'https://redis.test', token: 'secret' })],
+  ['legacy()', () => createClient().legacy()],
+])('%s is refused by name', (name, create) => {
+  expect(() => redisStore(create(), 'api')).toThrow(name);
+});
+
+describe('while Redis is frozen', () => {
+  async function frozen() {
+    const server = await started(startRedis());
+    const client = io(new Redis(server.connection));
+    await client.ping();
+    server.signal('SIGSTOP');
+    return { server, client };
+  }
+
+  test('only the first key’s throttle waits, and no call misses its deadline', async () => {
+    const { client } = await frozen();
+    const throttles = perKey(
+      (key) => new Throttle({ store: redisStore(client, key, { onError: ignore }) }),
+    );
+    const executor = quick().withDeadline(500).withThrottle(throttles);
+    const ends = [];
+    for (const key of 'abcde') ends.push(await executor.executeSettled(now, { key }));
+    expect(ends.map(({ ok, elapsed }) => [ok, elapsed > 200])).toEqual([
+      [true, true],
+      ...Array(4).fill([true, false]),
+    ]);
+  });
+
+  test('a call with a deadline does not wait for the patience of one before it', async () => {
+    const { executor } = sharing((await frozen()).client, 'api', {}, ignore);
+    const first = executor.executeSettled(now);
+    await sleep(50);
+    expect([await executor.withDeadline(400).executeSettled(now), await first]).toMatchObject([
+      { ok: true },
+      { ok: true },
+    ]);
+  });
+
+  test('the places of an answer that comes too late are freed, and what ran meanwhile counts', async () => {
+    const { server, client } = await frozen();
+    const options = { concurrency: 2, rate: 5, per: 60_000, maxQueue: 0 };
+    const { executor } = sharing(client, 'api', options, ignore);
+    await Promise.all(times(2, () => executor.execute(now)));
+    server.signal('SIGCONT');
+    await sleep(200);
+    const other = sharing(client, 'api', options).executor;
+    const oks = async () =>
+      (await Promise.all(times(2, () => other.executeSettled(now)))).map(({ ok }) => ok);
+    expect([await oks(), await oks()]).toEqual([
+      [true, true],
+      [true, false],
+    ]);
   });
 });
 

@@ -1,6 +1,6 @@
 import { badInput, checkFunction, checkOptions } from '../../check';
 import type { StoreHost, ThrottleStore } from '../../guards/throttle/store';
-import { type RedisClient, scriptRunner } from './client';
+import { connectionOf, type RedisClient } from './client';
 import { Link } from './link';
 import { RedisLimit } from './redis-limit';
 
@@ -31,13 +31,13 @@ export function redisStore(
   name: string,
   options: RedisStoreOptions = {},
 ): ThrottleStore {
-  const runScript = scriptRunner(client);
+  const connection = connectionOf(client);
   if (typeof name !== 'string') badInput('redisStore: name', 'a string', name);
   const { onError = (error: unknown) => logOnce(client, error) } = checkOptions(
     'redisStore: options',
     options,
     ['onError'],
   );
-  const link = new Link(runScript, name, checkFunction('redisStore: options.onError', onError));
+  const link = new Link(connection, name, checkFunction('redisStore: options.onError', onError));
   return { name, limitFor: (host: StoreHost) => new RedisLimit(link, host) };
 }

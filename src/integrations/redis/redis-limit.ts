@@ -1,62 +1,73 @@
-import { Alarm } from '../../signals/alarm';
-import type { Blockage, Demand, Figures, Report, Turn } from '../../guards/throttle/limit';
+import type { Blockage, Demand, Figures, Finding, Report, Turn } from '../../guards/throttle/limit';
 import type { SharedLimit, StoreHost } from '../../guards/throttle/store';
-import { amountsOf, Credit } from './credit';
+import { Alarm } from '../../signals/alarm';
+import { type Granted, SharedLessons } from './lessons';
 import type { Link } from './link';
-import type { Mark, Message, Reply, Statement } from './protocol';
-import { LEASE } from './script';
-import { statementIn } from './statement';
+import type { Message, Reply } from './protocol';
+import { Question } from './question';
+import { Grant, Turns } from './turns';
 
-/** The newest say the most, so a busy throttle sends no more than this many at once. */
-const STATEMENTS_KEPT = 16;
-
-/** A throttle whose calls use up each grant at once asks for this many times as much, up to a limit. */
-const EXTRA_GROWTH = 4;
-const MOST_EXTRA = 1000;
+/** Each lease is renewed five times in its life. */
+const RENEW_EVERY = { places: 5000, turns: 500 };
 
 /** One throttle's share of the limits in Redis. It asks for turns in batches, one question at a time. */
-export class RedisLimit implements SharedLimit<Mark | undefined> {
+export class RedisLimit implements SharedLimit<Granted | undefined> {
   private readonly id = crypto.randomUUID();
-  private credit: Credit | undefined = undefined;
-  private lastGranted = 0;
-  private nextQuestionAt = 0;
-  private pausedUntil = 0;
+  private readonly turns = new Turns();
+  private readonly lessons: SharedLessons;
+  /** Set only while the calls that it is for are starting. */
+  private grant: ({ readonly turns: Grant } & Omit<Granted, 'mark'>) | undefined = undefined;
+  /** The call that Redis has last told to wait. Any other may cost less. */
+  private told: { readonly call: object; readonly until: number } | undefined = undefined;
 
-  /** What Redis has yet to hear. */
-  private statements: Statement[] = [];
+  /** The question that is out, and the one that is to follow. */
+  private asked: Question | undefined = undefined;
+  private next: Question | undefined = undefined;
   private hasNews = false;
-  private forgets = false;
-  private wantsTurns = false;
-  /** What it has last heard: how many places we hold, and whether we stand in its line. */
+  /** What Redis has last heard: how many places we hold, and whether we stand in its line. */
   private reportedPlaces = 0;
   private isInLine = false;
-
   private isScheduled = false;
-  private isAsking = false;
   private unanswered = 0;
-  private renewal: Alarm | undefined = undefined;
+  private renewal: { readonly alarm: Alarm; readonly every: number } | undefined = undefined;
 
   constructor(
     private readonly link: Link,
     private readonly host: StoreHost,
-  ) {}
-
-  waitFor({ cost }: Demand, now: number): number {
-    if (this.link.isAway || this.credit?.covers(cost, now)) return 0;
-    return this.nextQuestionAt > now ? this.nextQuestionAt - now : Infinity;
+  ) {
+    this.lessons = new SharedLessons(this.id, host);
   }
 
-  take({ cost, takenAt }: Turn): Mark | undefined {
-    if (this.credit?.covers(cost, takenAt)) return this.credit.take(cost);
+  waitFor({ cost, excuses }: Demand, now: number): number {
+    if (this.link.isAway || this.grant?.turns.covers(cost)) return 0;
+    const { told } = this;
+    return told?.call === excuses && told.until > now ? told.until - now : Infinity;
+  }
+
+  take(turn: Turn): Granted | undefined {
+    const { grant } = this;
+    this.turns.take(turn.cost);
+    if (!grant?.turns.covers(turn.cost)) return void this.tell();
+    const { epoch, checksPause } = grant;
+    const granted = { mark: grant.turns.take(turn.cost), epoch, checksPause };
+    this.lessons.take(turn, granted, turn.takenAt);
+    return granted;
+  }
+
+  start({ cost }: Turn): void {
+    this.turns.start(cost);
     this.tell();
-    return undefined;
   }
 
-  hear(report: Report, mark: Mark | undefined): void {
-    if (!this.host.settings.learn) return;
-    const statement = mark && statementIn(report, mark);
-    if (statement && this.statements.push(statement) > STATEMENTS_KEPT) this.statements.shift();
-    if (statement || (report.result === 'refused' && this.host.ownPause())) this.tell();
+  hear(report: Report, granted: Granted | undefined): Finding | undefined {
+    if (report.result === 'unused') {
+      this.turns.giveBack(report.turn.cost);
+      this.told = undefined;
+      return void this.tell();
+    }
+    const finding = this.lessons.hear(report, granted);
+    if (this.lessons.hasNews) this.tell();
+    return finding;
   }
 
   figures(): Figures {
@@ -64,25 +75,23 @@ export class RedisLimit implements SharedLimit<Mark | undefined> {
   }
 
   blockage(now: number): Blockage | undefined {
-    const pausedFor = this.link.isAway ? 0 : this.pausedUntil - now;
-    return pausedFor > 0 ? { pausedFor, stalledSince: Infinity, lastError: undefined } : undefined;
+    return this.link.isAway ? undefined : this.lessons.blockage(now);
   }
 
-  ask(): void {
-    this.wantsTurns = true;
+  ask(timeLeft: number): void {
+    this.asked?.hurry(timeLeft);
+    (this.next ??= new Question()).hurry(timeLeft);
     this.schedule();
   }
 
   onLeave(): void {
-    if (this.places < this.reportedPlaces) {
-      this.nextQuestionAt = Math.min(this.nextQuestionAt, this.pausedUntil);
-    }
+    if (this.places < this.reportedPlaces || !this.host.waiting) this.told = undefined;
     if (this.places !== this.reportedPlaces || (this.isInLine && !this.host.waiting)) this.tell();
   }
 
   forget(): void {
-    this.forgets = true;
-    this.pausedUntil = this.nextQuestionAt = 0;
+    this.lessons.forget();
+    this.told = undefined;
     this.tell();
   }
 
@@ -108,82 +117,90 @@ export class RedisLimit implements SharedLimit<Mark | undefined> {
 
   /** News waits for the message before it, except the last, since the process may be about to end. */
   private flush(): void {
-    const now = performance.now();
-    const { link, host } = this;
+    const { link, host, next: question } = this;
     this.renewLater();
-    if (this.isAsking) return;
-    const { wantsTurns } = this;
-    const ready = wantsTurns && !link.isAway ? host.ready() : [];
-    this.wantsTurns = false;
+    if (this.asked) return;
+    this.next = undefined;
+    const ready = question && !link.isAway ? host.ready() : [];
+    if (question && ready.length) return this.sendQuestion(question, ready);
     // Something has changed since the throttle asked, and it has set no timer.
-    if (wantsTurns && !ready.length) host.onRoom();
-    const newsMayGo =
-      this.hasNews && (link.isAway ? link.isWorthTrying(now) : !this.unanswered || !host.running);
-    if (!ready.length && !newsMayGo) return;
-
-    const wants = ready.length ? ready.map(({ cost }) => amountsOf(cost)) : undefined;
-    const message = this.compose(wants, now);
-    this.isAsking = !!wants;
-    this.unanswered++;
-    void link.send(message).then((reply) => this.receive(wants, reply));
+    if (question) host.onRoom();
+    const mayGo = link.isAway ? link.isWorthTrying() : !this.unanswered || !host.running;
+    if (this.hasNews && mayGo) void this.send([]).then(() => this.goOn());
   }
 
-  private compose(wants: Message['wants'], now: number): Message {
-    const { id, statements, forgets, places, host } = this;
-    const { concurrency, learn } = host.settings;
-    const isHot = concurrency === Infinity && this.credit?.isUsedUp(now);
-    const hasCosts = wants?.some((cost) => Object.keys(cost).length);
-    this.statements = [];
-    this.hasNews = this.forgets = false;
-    this.reportedPlaces = places;
-    this.isInLine &&= host.waiting > 0;
-    return {
+  private sendQuestion(question: Question, ready: Demand[]): void {
+    this.asked = question;
+    question.begin((waited) => {
+      this.asked = undefined;
+      this.link.onTimeout(waited);
+      this.goOn();
+    });
+    void this.send(ready).then(([message, reply]) => {
+      question.end();
+      // What a late answer grants goes back.
+      if (this.asked !== question) return this.tell();
+      this.asked = undefined;
+      if (reply) this.startTurns(message, reply, ready[0] as Demand);
+      else this.goOn();
+    });
+  }
+
+  private async send(ready: Demand[]): Promise<[Message, Reply | undefined]> {
+    const { id, places, host } = this;
+    const { concurrency } = host.settings;
+    const message: Message = {
       id,
       rates: host.rates,
       concurrency: concurrency < Infinity ? concurrency : undefined,
-      places,
-      learns: learn,
-      wants,
-      extra: isHot && !hasCosts ? Math.min(EXTRA_GROWTH * this.lastGranted, MOST_EXTRA) : 0,
+      wants: ready.length
+        ? ready.map(({ cost }) => (cost ?? {}) as Record<string, number>)
+        : undefined,
       isWaiting: host.waiting > 0,
-      statements,
-      pause: Math.ceil(host.ownPause()),
-      forgets,
+      places,
+      ...this.turns.report(),
+      ...this.lessons.report(ready[0], performance.now()),
     };
+    this.hasNews = false;
+    this.reportedPlaces = places;
+    this.isInLine &&= message.isWaiting;
+    this.unanswered++;
+    const reply = await this.link.send(message);
+    this.unanswered--;
+    if (reply) this.lessons.follow(reply, performance.now());
+    else this.turns.reportAgain(message.started);
+    return [message, reply];
   }
 
-  private receive(wants: Record<string, number>[] | undefined, reply: Reply | undefined): void {
+  private startTurns({ wants = [], checksPause }: Message, reply: Reply, first: Demand): void {
+    const { granted, wait, mark } = reply;
     const now = performance.now();
-    this.unanswered--;
-    if (reply && !this.forgets) this.pausedUntil = reply.pausedFor && now + reply.pausedFor;
-    if (wants) this.isAsking = false;
-    if (wants && reply) {
-      const { granted, wait, mark } = reply;
-      this.credit = new Credit(granted, wants, mark, now);
-      this.lastGranted = granted;
-      this.nextQuestionAt = wait && now + wait;
-      this.isInLine = !granted;
-      if (this.host.settings.concurrency < Infinity) this.reportedPlaces += granted;
-    }
+    const turns = new Grant(granted, wants, mark);
+    const checkIn = checksPause ? Infinity : this.lessons.checkIn(now);
+    this.told = { call: first.excuses, until: now + Math.min(wait, checkIn) };
+    this.isInLine = wait > 0 || (this.isInLine && !granted);
+    if (this.host.settings.concurrency < Infinity) this.reportedPlaces += granted;
+    this.grant = { turns, epoch: reply.view.epoch, checksPause };
+    this.goOn();
+    this.grant = undefined;
+    if (turns.turns) this.tell();
+  }
+
+  private goOn(): void {
     this.host.onRoom();
-    this.credit?.age();
-    // A place that nobody has taken goes back.
-    if (this.places !== this.reportedPlaces) this.credit = undefined;
     this.onLeave();
     this.schedule();
   }
 
   /** The timer keeps no process alive. */
   private renewLater(): void {
+    const every = this.turns.unstarted ? RENEW_EVERY.turns : this.places && RENEW_EVERY.places;
+    if (every === (this.renewal?.every ?? 0)) return;
     const renew = (): void => {
       this.renewal = undefined;
       this.tell();
     };
-    if (this.places) {
-      this.renewal ??= new Alarm(LEASE / 5, renew, undefined, true);
-    } else {
-      this.renewal?.stop();
-      this.renewal = undefined;
-    }
+    this.renewal?.alarm.stop();
+    this.renewal = every ? { alarm: new Alarm(every, renew, undefined, true), every } : undefined;
   }
 }

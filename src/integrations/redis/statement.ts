@@ -1,27 +1,52 @@
-import type { StatedQuota } from '../../classifiers/quota-headers';
-import { amountOf, type Report } from '../../guards/throttle/limit';
-import { refillOf } from '../../guards/throttle/quotas/bucket';
-import { isBucket, limitOf, resourceOf, statedIn } from '../../guards/throttle/quotas/stated';
-import { SHORT_WINDOW } from '../../guards/throttle/quotas/window';
-import type { Mark, Statement } from './protocol';
+// The text of a statement in Redis.
+import type { Audit } from '../../guards/throttle/quotas/audit';
+import type { Claim } from '../../guards/throttle/quotas/claim';
+import type { Answer } from '../../guards/throttle/quotas/stated';
+import type { Mark } from './protocol';
 
-/** A try that is refused in each window must be a small share of its calls. */
-const LEAST_WORTH_A_TRY = 30;
-
-function leadOf({ reset = Infinity, resetError, limit = 0 }: StatedQuota): number {
-  return reset <= SHORT_WINDOW && limit >= LEAST_WORTH_A_TRY ? resetError : 0;
+/** An answer, and what its throttle then made of each quota that it states. */
+export interface Told extends Answer {
+  readonly author?: string;
+  readonly learned?: readonly { readonly audit: Audit; readonly claim: Claim }[];
 }
 
-/** What an answer said of the service's quotas, in the form that Redis keeps. */
-export function statementIn(report: Report, mark: Mark): Statement | undefined {
-  const stated = statedIn(report);
-  if (!stated.length) return undefined;
-  const quotas = stated.map((quota) => {
-    const { unit, remaining, reset = 0 } = quota;
-    const limit = limitOf(quota);
-    const refill = isBucket(quota) ? refillOf({ ...quota, limit }) : 0;
-    const isGiven = amountOf(report.turn.cost, unit) !== undefined;
-    return { unit, limit, remaining, reset, refill, lead: leadOf(quota), isGiven };
+/** One resource, as release 0.3.0 stored it. */
+interface OldResource extends Mark {
+  readonly name: string;
+  readonly quotas: readonly ({ readonly unit: string } & Record<
+    'limit' | 'level' | 'refill' | 'at' | 'endsAt',
+    number
+  >)[];
+}
+
+function migrated({ name, quotas, turns, totals }: OldResource): Told {
+  const at = quotas[0]?.at ?? 0;
+  const stated = quotas.map(({ unit, limit, level, refill, endsAt }, index) => {
+    const remaining = Math.max(level, 0);
+    const reset = refill ? (limit - remaining) / refill : endsAt - at;
+    const window = refill ? limit / refill : undefined;
+    const figures = { unit, limit, remaining, reset, window, resetError: 0, refills: refill > 0 };
+    return { ...figures, name: name.split(',')[index] ?? '' };
   });
-  return { resource: resourceOf(stated), mark, refused: report.result === 'refused', quotas };
+  const turn = {
+    number: turns,
+    takenAt: at,
+    awaited: 1,
+    cost: undefined,
+    isRetry: false,
+    priority: 0,
+  };
+  return {
+    turn,
+    sent: { turns, totals },
+    heardAt: at,
+    refusal: undefined,
+    stated,
+    isSilent: false,
+  };
+}
+
+export function parseStatement(text: string): Told {
+  const parsed = JSON.parse(text) as Told | { old: OldResource };
+  return 'old' in parsed ? migrated(parsed.old) : parsed;
 }

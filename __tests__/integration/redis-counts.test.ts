@@ -1,0 +1,317 @@
+// A turn counts only if it starts, and when it starts. What release 0.3.0 stored counts too.
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { Redis } from 'ioredis';
+import { CircuitBreaker, Throttle } from 'retry-executor';
+import { gitHub, stating } from '../simulation/dialects.mjs';
+import { fixedWindow } from '../simulation/limiters.mjs';
+import { createService } from '../simulation/service.mjs';
+import { abortAfter, alwaysThrows, sleep } from '../support/operations';
+import { until } from '../support/server';
+import { limited, meetLimit, times } from '../support/throttled';
+import { client, redis } from './support/queue';
+import { mostWithin, sharing } from './support/sharing';
+
+const DAY = 86_400_000;
+const now = () => Date.now();
+
+let names = 0;
+let name;
+beforeEach(() => (name = `counts-${++names}`));
+
+const share = (options?) => sharing(client, name, options);
+const keyOf = (part) => `retry-executor:v1:{throttle:${name}}:${part}`;
+const servedOf = (ends) => ends.filter(({ ok }) => ok).length;
+
+async function servedInTurn(executor, calls, fn = now) {
+  let served = 0;
+  for (let call = 0; call < calls; call++) served += Number((await executor.executeSettled(fn)).ok);
+  return served;
+}
+
+async function bytesInRedis() {
+  const sizes = (await client.keys(keyOf('*'))).map((key) =>
+    client.memory('USAGE', key, 'SAMPLES', 0),
+  );
+  return (await Promise.all(sizes)).reduce((sum, size) => sum + size, 0);
+}
+
+test('all of a daily limit can be used, one short call at a time', async () => {
+  const options = { rate: 5000, per: DAY, maxQueue: 0 };
+  const call = () => sleep(Math.random() < 0.1 ? 6 : 0);
+  const served = await servedInTurn(share(options).executor, 4000, call);
+  expect(served + (await servedInTurn(share(options).executor, 1100, call))).toBe(5000);
+});
+
+test('and so can all of a stated quota', async () => {
+  const limits = () => [stating(gitHub(), fixedWindow(1000, DAY, { fromFirstHit: true }))];
+  const service = createService({ limits, latency: 1 });
+  const send = async () => {
+    const answer = await service.request({ firstLatency: 1 });
+    return answer.status === 200 ? answer : Promise.reject(answer);
+  };
+  expect(await servedInTurn(share().executor, 1020, send)).toBe(1000);
+  expect(service.requests).toBeLessThan(1003);
+});
+
+test('a turn that waits in a second throttle counts from when it starts', async () => {
+  const starts = [];
+  const process = async () => {
+    const { executor } = share({ rate: 10 });
+    const second = new Throttle({ concurrency: 10 });
+    await executor.execute(() => starts.push(now()));
+    times(10, () =>
+      sharing(client, 'unlimited')
+        .executor.withThrottle(second)
+        .execute(() => sleep(4500)),
+    );
+    await sleep(100);
+    await Promise.all(
+      times(10, () => executor.withThrottle(second).execute(() => starts.push(now()))),
+    );
+  };
+  await Promise.all(times(4, process));
+  expect([starts.length, mostWithin(999, starts)]).toEqual([44, 10]);
+});
+
+test('a turn that a breaker refuses is not counted', async () => {
+  const [options, breaker] = [{ rate: 5, per: DAY, maxQueue: 0 }, new CircuitBreaker()];
+  const calls = times(5, () =>
+    share(options).executor.withCircuitBreaker(breaker).executeSettled(now),
+  );
+  breaker.isolate();
+  expect(servedOf(await Promise.all(calls))).toBe(0);
+  expect(await servedInTurn(share(options).executor, 6)).toBe(5);
+});
+
+test('a cheap call runs just after a costly one has been refused', async () => {
+  const options = { limits: [{ rate: 10, per: 60_000, unit: 'tokens' }], maxQueue: 0 };
+  await share(options).executor.execute(now, { cost: { tokens: 8 } });
+  const { executor } = share(options);
+  const oks = [];
+  for (const tokens of [5, 1])
+    oks.push((await executor.executeSettled(now, { cost: { tokens } })).ok);
+  expect(oks).toEqual([false, true]);
+});
+
+test('1,000 throttles of one call each keep to one concurrency', async () => {
+  let [running, most] = [0, 0];
+  const call = async () => ((most = Math.max(most, ++running)), await sleep(1500), running--);
+  await Promise.all(times(1000, () => share({ concurrency: 500 }).executor.execute(call)));
+  expect(most).toBe(500);
+});
+
+test('a whole day’s grants, under two limits, take little of Redis’s memory', async () => {
+  const clock = { now: 1.8e12 };
+  const limits = [{ rate: 1000 }, { rate: 200_000, per: DAY }];
+  const { executor } = sharing(onClock(clock), name, { limits, learn: false });
+  for (let grant = 0; grant < 5000; grant++) {
+    clock.now += DAY / 5000;
+    await executor.execute(now);
+  }
+  expect(await bytesInRedis()).toBeLessThan(200_000);
+});
+
+/** A client whose Redis tells the time by `clock`. */
+function onClock(clock) {
+  const time = () => `{ ${Math.floor(clock.now / 1000)}, ${(clock.now % 1000) * 1000} }`;
+  return {
+    evalsha: () => Promise.reject(new Error('NOSCRIPT')),
+    eval: (script, ...rest) => client.eval(script.replace("redis.call('TIME')", time()), ...rest),
+  };
+}
+
+test('a pause of 57 years is ended by a check, after a restart too', async () => {
+  await meetLimit(share().executor, limited(`${Math.round(now() / 1000)}`));
+  await until(async () => !(await share().executor.executeSettled(now)).ok);
+  await sleep(1100);
+  const refusedCheck = alwaysThrows(limited(`${Math.round(now() / 1000)}`));
+  await Promise.all(times(20, () => share().executor.withRetries(0).executeSettled(refusedCheck)));
+  expect(refusedCheck).toHaveBeenCalledTimes(1);
+  await until(async () => (await share().executor.executeSettled(now)).ok, 10_000);
+  expect(servedOf(await Promise.all(times(20, () => share().executor.executeSettled(now))))).toBe(
+    20,
+  );
+});
+
+test('starts never pass the limit, and use nearly all of it, whatever befalls the calls', async () => {
+  const [RATE, PER, PERIODS] = [400, 1000, 3];
+  const call = fc.record({
+    tokens: fc.integer({ min: 1, max: 3 }),
+    abortsAfter: fc.option(fc.nat(PERIODS * PER), { freq: 2 }),
+    fault: fc.constantFrom('none', 'none', 'throws', 'breaker', 'gate'),
+  });
+  const process = fc.record({
+    second: fc.option(fc.integer({ min: 2, max: 20 })),
+    calls: fc.array(call, { minLength: 700, maxLength: 700 }),
+  });
+  const property = fc.asyncProperty(
+    fc.array(process, { minLength: 3, maxLength: 4 }),
+    async (processes) => {
+      const [starts, done, ownName] = [[], new AbortController(), `property-${++names}`];
+      const limits = [{ rate: RATE, per: PER, unit: 'tokens' }];
+      const ends = processes.flatMap(({ second, calls }) => {
+        const shared = sharing(client, ownName, { limits, learn: false }).executor.withRetries(0);
+        const executor = second
+          ? shared.withThrottle(new Throttle({ concurrency: second, learn: false }))
+          : shared;
+        const opened = new CircuitBreaker();
+        const byFault = {
+          breaker: executor.withCircuitBreaker(opened),
+          gate: executor.withThrottle(new Throttle({ limits: [{ rate: 1, unit: 'missing' }] })),
+        };
+        const ends = calls.map(({ tokens, abortsAfter, fault }) => {
+          const signal = AbortSignal.any([
+            done.signal,
+            ...(abortsAfter === null ? [] : [abortAfter(abortsAfter)]),
+          ]);
+          const run = async () => {
+            starts.push(...Array(tokens).fill(performance.now()));
+            await sleep(1);
+            if (fault === 'throws') throw new Error('failed');
+          };
+          return (byFault[fault] ?? executor).executeSettled(run, { cost: { tokens }, signal });
+        });
+        opened.isolate();
+        return ends;
+      });
+      await until(() => starts.length);
+      await sleep(starts[0] + (PERIODS - 0.05) * PER - performance.now());
+      done.abort();
+      await Promise.allSettled(ends);
+      // Redis counts in whole milliseconds.
+      expect(mostWithin(PER - 1, starts)).toBeLessThanOrEqual(RATE);
+      expect(starts.length).toBeGreaterThanOrEqual(0.99 * RATE * PERIODS);
+    },
+  );
+  await fc.assert(property, { seed: 31, numRuns: 8, endOnFailure: true });
+});
+
+describe('beside release 0.3.0', () => {
+  const OLD_SCRIPT = readFileSync(join(__dirname, '../fixtures/redis-script-0.3.0.lua'), 'utf8');
+  const daily = { rate: 1000, per: DAY, unit: 'requests' };
+
+  async function askAsOld(fields) {
+    const message = {
+      ...{ id: 'old', rates: [], places: 0, learns: true, extra: 0, isWaiting: false },
+      ...{ statements: [], pause: 0, forgets: false, ...fields },
+    };
+    const keys = ['state', 'log', 'line', 'due'].map(keyOf);
+    return JSON.parse(await client.eval(OLD_SCRIPT, 4, ...keys, JSON.stringify(message)));
+  }
+
+  async function grantedToOld(count, fields) {
+    const { granted } = await askAsOld({ ...fields, wants: Array(count).fill({}) });
+    await askAsOld({ ...fields, places: granted }); // It leaves the line.
+    return granted;
+  }
+
+  test('a daily limit that was half spent is half spent', async () => {
+    for (let grant = 0; grant < 100; grant++) await grantedToOld(5, { rates: [daily] });
+    expect(await servedInTurn(share({ limits: [daily], maxQueue: 0 }).executor, 600)).toBe(500);
+  });
+
+  test('both together keep to a rate', async () => {
+    const { executor } = share({ limits: [daily], maxQueue: 0 });
+    const counts = await Promise.all([
+      servedInTurn(executor, 700),
+      (async () => {
+        let granted = 0;
+        for (let ask = 0; ask < 700; ask++) granted += await grantedToOld(2, { rates: [daily] });
+        return granted;
+      })(),
+    ]);
+    expect([counts[0] + counts[1], counts[0] > 100, counts[1] > 100]).toEqual([1000, true, true]);
+  });
+
+  test('both together keep to a concurrency', async () => {
+    const [{ executor }, leave] = [share({ concurrency: 10, maxQueue: 0 }), new AbortController()];
+    const held = jest.fn(({ signal }) => new Promise((resolve) => (signal.onabort = resolve)));
+    const hold = (count) =>
+      times(count, () =>
+        executor.withTimeout(60_000).executeSettled(held, { signal: leave.signal }),
+      );
+    const calls = hold(4);
+    await until(() => held.mock.calls.length === 4);
+    expect(await grantedToOld(3, { concurrency: 10 })).toBe(3);
+    calls.push(...hold(6));
+    await sleep(200);
+    expect([
+      held.mock.calls.length,
+      await grantedToOld(3, { id: 'other', concurrency: 10 }),
+    ]).toEqual([7, 0]);
+    leave.abort();
+    await Promise.all(calls);
+  });
+
+  test('a pause that it stored holds', async () => {
+    await askAsOld({ pause: 30_000 });
+    expect(await share({ maxPause: 5000 }).executor.executeSettled(now)).toMatchObject({
+      stopReason: 'throttled',
+    });
+  });
+
+  test('a quota that it stored holds, but for one check', async () => {
+    const { mark } = await askAsOld({ wants: [{}] });
+    const quotas = [
+      {
+        unit: 'requests',
+        limit: 100,
+        remaining: 5,
+        reset: 30_000,
+        refill: 0,
+        lead: 0,
+        isGiven: true,
+      },
+    ];
+    await askAsOld({
+      statements: [
+        {
+          resource: 'x-',
+          mark: { ...mark, turns: 1, totals: { requests: 1 } },
+          refused: false,
+          quotas,
+        },
+      ],
+    });
+    const [slow, signal] = [jest.fn(() => sleep(700)), abortAfter(600)];
+    await Promise.all(times(20, () => share().executor.executeSettled(slow, { signal })));
+    expect(slow).toHaveBeenCalledTimes(6);
+  });
+});
+
+test('the manual lists every command that an ACL must allow', async () => {
+  const manual = readFileSync(join(__dirname, '../../docs/redis.md'), 'utf8');
+  const rules = /^ACL SETUSER throttles (.+)$/m.exec(manual)[1].split(' ');
+  const script = readFileSync(join(__dirname, '../../src/integrations/redis/script.lua'), 'utf8');
+  const called = [...script.matchAll(/redis\.call\('(\w+)'/g)].map(
+    ([, name]) => `+${name.toLowerCase()}`,
+  );
+  expect(rules).toEqual(expect.arrayContaining(called));
+
+  execFileSync('redis-cli', [
+    '-p',
+    redis.connection.port,
+    'ACL',
+    'SETUSER',
+    'throttles',
+    'on',
+    'nopass',
+    ...rules,
+  ]);
+  const limitedClient = new Redis({
+    ...redis.connection,
+    username: 'throttles',
+    password: 'x',
+    enableReadyCheck: false,
+  });
+  const options = { rate: 2, per: DAY, concurrency: 5, maxQueue: 0 };
+  const served = [];
+  for (let process = 0; process < 3; process++)
+    served.push(await servedInTurn(sharing(limitedClient, name, options).executor, 1));
+  expect(served).toEqual([1, 1, 0]);
+  await sleep(50);
+  limitedClient.disconnect();
+});
