@@ -164,16 +164,19 @@ local function rateBound(given)
   local oldest = entries(1)[1]
   local base = (oldest and totalsBefore(oldest) or started())[given.unit] or 0
   local spent = (state.totals[given.unit] or 0) - base
+  local function untilFreed(short)
+    if short > spent or not oldest then return given.per * math.max(math.floor(short / given.rate + 0.5), 1) end
+    local log, index = entries(100), 1
+    while log[index + 2] and (totalsBefore(log[index + 2])[given.unit] or 0) - base < short do index = index + 2 end
+    return log[index + 1] + given.per - now
+  end
   return {
     room = given.rate - spent,
     charge = function(cost) return amountOf(cost, given.unit) or 0 end,
     waitFor = function(short)
       -- A turn that has yet to start may be given back.
-      if short <= (sums.turns[given.unit] or 0) then return math.min(4 * POLL, given.per) end
-      if short > spent or not oldest then return given.per * math.floor(short / given.rate + 0.5) end
-      local log, index = entries(100), 1
-      while log[index + 2] and (totalsBefore(log[index + 2])[given.unit] or 0) - base < short do index = index + 2 end
-      return log[index + 1] + given.per - now
+      local mayComeBack = short <= (sums.turns[given.unit] or 0)
+      return math.min(untilFreed(short), mayComeBack and 4 * POLL or math.huge)
     end,
   }
 end
