@@ -78,6 +78,20 @@ test.each([
   ]);
 });
 
+test('a loop that meets calls which are always refused loses no other, and soon stops waiting for them', async () => {
+  jest.useFakeTimers({ now: 0 });
+  const { executor } = setUp();
+  async function loop(oks = []) {
+    for (let call = 0; call < 100; call++) {
+      oks.push(
+        (await executor.executeSettled(() => call % 10 < 9 || Promise.reject(limited()))).ok,
+      );
+    }
+    return oks.filter(Boolean).length;
+  }
+  expect([await finish([loop()]), Date.now()]).toEqual([[90], expect.toBeBelow(500_000)]);
+});
+
 test('two throttles do not use them up twice as fast', async () => {
   const { executor } = setUp(
     { freeRetries: 4 },

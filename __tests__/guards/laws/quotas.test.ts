@@ -119,6 +119,16 @@ describe('a quota that seems spent', () => {
     expect([holds(), holds(), holds(), holds()]).toEqual([false, false, false, true]);
   });
 
+  test('is not doubted for a check that was paid from it', () => {
+    const { send, accept, waitAt } = sampling(new QuotaLimit(HOST));
+    accept(send(0), 0, window(2, 30));
+    const [, , check] = [send(0), send(0), send(0)];
+    accept(check, 50, window(1, 30));
+    send(5000);
+    send(5000);
+    expect(waitAt(5000)).toBeGreaterThan(0);
+  });
+
   test('is not doubted for a check that has met a new window', () => {
     const { sendAll, accept } = spent(1);
     accept(sendAll(0)[0], 50, window(9, 30));

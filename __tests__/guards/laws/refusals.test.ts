@@ -157,6 +157,14 @@ describe('a pause', () => {
     expect(law.blockage(clock.now).pausedFor).toBeCloseTo(60_000);
   });
 
+  test('lets a new call try within 4.5 s, once it has given up', () => {
+    const { clock, feed, fail, failUntilPaused, waitAt } = setUp();
+    feed('.');
+    failUntilPaused();
+    while (clock.now < 125_000) fail();
+    expect([waitAt(clock.now), waitAt(clock.now, { isRetry: true })]).toEqual([4500, 30_000]);
+  });
+
   test('probes from the front and the back of the line in turn', () => {
     const { law, fail, failUntilPaused } = setUp();
     failUntilPaused();

@@ -76,9 +76,16 @@ export function afterCheck(claim: Claim, turn: number, now: number): Claim {
   return { ...claim, checks, checkAt: now < claim.closedUntil ? now + PATIENCE : 0 };
 }
 
-export function afterAcceptance(claim: Claim, turn: number, now: number): Claim {
+/** A first check whose own figure `hasFallen` was paid from the quota, so only our reckoning was wrong. */
+export function afterAcceptance(
+  claim: Claim,
+  turn: number,
+  now: number,
+  hasFallen: boolean,
+): Claim {
   const { checks } = claim;
   if (!checks || turn < checks.firstTurn) return claim;
+  if (hasFallen && !checks.passed) return UNCHECKED;
   const doubtedFrom = Math.min(checks.doubtedFrom, now);
   const passed = Math.min(checks.passed + 1, MOST_PASSED);
   return { ...UNCHECKED, checks: { ...checks, doubtedFrom, passed } };
@@ -92,7 +99,7 @@ function trustAfter({ statesSpent, hint, statedWait }: Proof, gap: number): numb
 
 /** Whether every call is to wait for the hint. One call may be told to wait long for its own reason. */
 function closes({ wasCheck, statesSpent, hint, statedWait }: Proof, longestHold: number): boolean {
-  if (hint > longestHold) return wasCheck && statesSpent && hint <= statedWait + ROUNDING;
+  if (hint > longestHold) return wasCheck && statesSpent && hint <= 2 * statedWait;
   return wasCheck && Math.abs(hint - statedWait) > ROUNDING;
 }
 

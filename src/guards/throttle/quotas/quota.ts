@@ -96,7 +96,8 @@ export class Quota {
   /** Takes any answer. `stated` is what it says of this quota, if anything. */
   hear(answer: Answer, stated: Stated | undefined): void {
     const { turn, heardAt, refusal } = answer;
-    if (!refusal) this.claim = claims.afterAcceptance(this.claim, turn.number, heardAt);
+    const hasFallen = !!stated && stated.remaining < (this.newest?.reading.remaining ?? 0);
+    if (!refusal) this.claim = claims.afterAcceptance(this.claim, turn.number, heardAt, hasFallen);
     if (stated) this.read(stated, answer);
     const statesSpent = !!stated && stated.remaining < Math.max(this.chargeFor(turn.cost), 1);
     // A call that is refused again and again, with no figures, may be so for its own reason.

@@ -26,6 +26,8 @@ export class Pause {
   /** That of the latest refusal. */
   sign: Sign = 'busy';
   private mayBeLimit: boolean;
+  private isAllRetries = true;
+  private refusedAt = 0;
   private refusalTime = 0;
   private lastError: unknown = undefined;
 
@@ -59,12 +61,14 @@ export class Pause {
   }
 
   /** Takes the refusal that begins it, or a probe's. `hint` is one that holds for all. */
-  hold({ takenAt }: Turn, { sign, error }: Refused, hint: number, now: number): void {
+  hold({ takenAt, isRetry }: Turn, { sign, error }: Refused, hint: number, now: number): void {
     if (this.probe) this.failedProbes++;
+    this.isAllRetries &&= isRetry;
     this.probe = undefined;
     this.sign = sign;
     this.mayBeLimit ||= saysItIsLimiting(sign);
     this.lastError = error;
+    this.refusedAt = now;
     this.refusalTime = now - takenAt;
     this.hintedUntil = hint && now + hint;
     // A hint that has been obeyed in vain is not the whole truth.
@@ -73,9 +77,33 @@ export class Pause {
     this.until = now + (hint > LONG_WAIT ? Math.min(hint, checkGap(now - this.since)) : gap);
   }
 
+  /** One bad call may have begun it, so once it has given up, a new call is not refused untried. */
+  waitAt(now: number, isRetry: boolean): number {
+    const mayTry = !isRetry && !this.probe && this.hasGivenUp(now) && !this.isLong;
+    return Math.max(
+      Math.min(this.until, mayTry ? this.refusedAt + GAP.longestInOutage : Infinity) - now,
+      0,
+    );
+  }
+
   /** When it would end, if nothing were heard. */
   get end(): number {
     return Math.max(this.until, this.hintedUntil);
+  }
+
+  hasGivenUp(now: number): boolean {
+    return now >= this.since + 2 * this.maxPause;
+  }
+
+  /** Whether it has waited in vain for calls that kept failing, and a new one has then passed at once. */
+  wasForBadCall(accepted: Turn): boolean {
+    return (
+      this.isAllRetries && !accepted.isRetry && this.hasGivenUp(accepted.takenAt) && !this.isLong
+    );
+  }
+
+  private get isLong(): boolean {
+    return this.hintedUntil > this.refusedAt + LONG_WAIT;
   }
 
   isOutage(now: number): boolean {

@@ -33,6 +33,9 @@ const FORGET_AFTER = 60_000;
 /** With no limit known, one call's silence may hold up only so many others. */
 const FEW_WAITING = 8;
 
+/** After waiting in vain for so many lone calls, it takes the next to be bad too. */
+const BAD_CALLS_TO_DOUBT = 2;
+
 /** A receipt is the turn's place among the round's evidence, or this. */
 const NO_EVIDENCE = 0;
 
@@ -49,12 +52,13 @@ export class RefusalLimit implements Limit<number> {
   private firstAttemptsOwed = 0;
   /** Whether the calls at the front of the line seem to fail for a reason of their own. */
   private avoidsFront = false;
+  private badCalls = 0;
 
   constructor(private readonly host: { readonly settings: { readonly maxPause: number } }) {}
 
-  waitFor({ excuses: { strikes } }: Demand, now: number, load: Load): number {
+  waitFor({ isRetry, excuses: { strikes } }: Demand, now: number, load: Load): number {
     const { pause, pace, round } = this;
-    if (pause) return Math.max(pause.until - now, 0);
+    if (pause) return pause.waitAt(now, isRetry);
     const wait = pace ? pace.waitAt(now, load.awaited) : 0;
     if (!strikes || !round || (!pace && load.waiting > FEW_WAITING)) return wait;
     const interval = pace && !pace.isCap ? 1 / pace.rate : Math.min(round.interval, 1000);
@@ -132,7 +136,9 @@ export class RefusalLimit implements Limit<number> {
     if (this.pause) {
       const diagnosis = this.pause.isOutage(heardAt) ? 'outage' : 'limit';
       const takesWait = refusal.hint > LONG_WAIT && this.pause.hintedUntil > heardAt + LONG_WAIT;
-      return { diagnosis, isFree: isProbe || !isFault, ...(takesWait && { takesWait }) };
+      const isInVain = turn.isRetry && !takesWait && this.pause.hasGivenUp(heardAt);
+      const isFree = (isProbe || !isFault) && !isInVain;
+      return { diagnosis, isFree, ...(takesWait && { takesWait }) };
     }
 
     // A long hint makes each free retry costly, so without other evidence it gets only one.
@@ -177,7 +183,11 @@ export class RefusalLimit implements Limit<number> {
       return round.faults.dismiss(round.places);
     }
     // A lone caller has no neighbours, so that nothing passes between its attempts is all the evidence.
-    const isStuck = sign !== 'fault' && !!first && strikes.hasHeardNothingSince(first);
+    const isStuck =
+      sign !== 'fault' &&
+      this.badCalls < BAD_CALLS_TO_DOUBT &&
+      !!first &&
+      strikes.hasHeardNothingSince(first);
     if (isWorthPause && (round.refusals.isProven || round.faults.isProven || isStuck)) {
       const interval = 1 / (this.pace?.rate ?? Infinity);
       const { takenAt } = isStuck ? first : turn;
@@ -190,6 +200,10 @@ export class RefusalLimit implements Limit<number> {
     const probe = pause.probe as Turn;
     let round = this.round as Round;
     this.pause = undefined;
+    if (pause.wasForBadCall(probe)) {
+      this.badCalls++;
+      round.refusals.dismiss(round.places - 1);
+    }
     if (round.faults.isProven) round.faults.dismiss(round.places - 1);
     // With no pace and nothing accepted, there is nothing to cut to yet, so the round goes on.
     if (!this.pace && !round.accepted) round.refusals.dismiss(round.places - 1);
