@@ -166,3 +166,41 @@ test('bad input is refused', () => {
   expect(() => failover(base, ['a'])).toThrow('failover: expected a function');
   expect(() => failover(base, ['a'], never, { key: 'a' })).toThrow('failover: options.key');
 });
+
+describe('a call that has to queue', () => {
+  async function thirtyCalls(ask, executor = quick(3)) {
+    jest.useFakeTimers({ now: 0 });
+    const throttles = perKey(() => new Throttle({ concurrency: 4 }));
+    const guarded = executor.withClassifier(httpErrors).withThrottle(throttles);
+    const calls = Promise.all(
+      Array.from({ length: 30 }, () => failover(guarded, ['primary', 'backup'], ask)),
+    );
+    await Promise.allSettled([calls, jest.runAllTimersAsync()]);
+    const idle = [...throttles].map(([, throttle]) => throttle.snapshot());
+    expect(idle).toMatchObject(Array(2).fill({ running: 0, queued: 0 }));
+    return calls;
+  }
+
+  test('does not stay behind a key that fails', async () => {
+    const ask = (key) =>
+      sleep(50).then(() => (key === 'primary' ? Promise.reject({ status: 500 }) : key));
+    expect(await thirtyCalls(ask, quick(3).withDeadline(5000))).toEqual(Array(30).fill('backup'));
+    expect(Date.now()).toBeLessThan(1000);
+  });
+
+  test('goes to whichever key has room first, and runs once', async () => {
+    const ask = jest.fn((key) => sleep(200, key));
+    const keys = await thirtyCalls(ask);
+    expect([keys.filter((key) => key === 'backup').length, ask.mock.calls.length]).toEqual([
+      14, 30,
+    ]);
+  });
+
+  test('leaves every queue on a shutdown', async () => {
+    const stop = new AbortController();
+    const ask = () => sleep(100).then(() => (stop.abort('closing'), sleep(10)));
+    expect(
+      await thirtyCalls(ask, quick(3).withShutdown(stop.signal)).catch((reason) => reason),
+    ).toBe('closing');
+  });
+});

@@ -1,7 +1,7 @@
 export { Executor, type ErrorHandler, type RulesOptions } from './executor';
 export type { CatchContext, HandlerAnswer, HandlerContext, Rule } from './engine/doors/plans';
 export type { MaybeAsync } from './maybe-async';
-export { failover, type FailoverOptions } from './failover';
+export { failover, type FailoverOptions } from './failover/failover';
 export { retrying, type RetryingDecorator } from './retrying';
 export { retryConstant, retryExponential, retryFibonacci } from './retry-functions';
 

@@ -38,12 +38,14 @@ export interface GatedCall {
   readonly options: CheckedOptions;
   /** Whether it is one of several services that its execution may go to. */
   readonly isMixed?: boolean;
+  /** Takes it out of a gate's queue. It must also follow the executor's shutdown signal. */
+  readonly recall?: AbortSignal | undefined;
 }
 
 /** All that a gate is told of an attempt. Only a gate that is `keyed` is told the key. */
 export function requestFor(
   standing: Standing,
-  { policy, options, isMixed = false }: GatedCall,
+  { policy, options, isMixed = false, recall }: GatedCall,
   keyed: boolean,
   hedged = false,
 ): GateRequest {
@@ -60,7 +62,7 @@ export function requestFor(
     timeLeft: standing.timeLeft(),
     timeout: Math.min(timeout, deadline),
     signal: standing.signal,
-    shutdown,
+    shutdown: recall ?? shutdown,
     lastError: standing.lastError,
     excuses: standing.state,
   };

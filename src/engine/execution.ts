@@ -116,10 +116,10 @@ export class Execution<T> extends Standing {
     return ended;
   }
 
-  /** Asks the gates, if there are any, whether an attempt may start. */
-  admit({ call, hedged, isUnderWay }: Attempt<T>): MaybeAsync<Permit | GiveUp> | undefined {
+  /** Asks the gates, if there are any, whether an attempt may start, unless a runner has asked them. */
+  admit({ call, hedged, isUnderWay, permit }: Attempt<T>): MaybeAsync<Permit | GiveUp> | undefined {
     const { gates } = this.policy;
-    if (!gates || isUnderWay) return undefined;
+    if (!gates || isUnderWay || permit) return permit;
     try {
       return this.interruption() ?? gates.admit(this, call, hedged);
     } catch (fault) {

@@ -28,6 +28,8 @@ export interface Refusal {
   readonly stoppedBy?: undefined;
   /** Milliseconds until it is worth asking again. */
   readonly retryAfter: number;
+  /** Set if the service has stated that wait, or if no wait would help. */
+  readonly lasts?: 'as-stated' | 'for-good' | undefined;
 }
 
 /** The ways to end without a success. */

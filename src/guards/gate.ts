@@ -17,6 +17,9 @@ export interface Outlook {
   readonly refuse?: (() => Refusal) | undefined;
 }
 
+/** A wait this short is no backlog. Without it, a pace would miss the calls that arrive between turns. */
+export const BRIEF_WAIT = 50;
+
 export const OPEN: Outlook = { closedFor: 0, backlog: 0, probing: false };
 
 /**

@@ -2,7 +2,7 @@ import type { GateRequest, Permit, Refusal } from '../../engine/doors/gates';
 import { Alarm } from '../../signals/alarm';
 import type { MaybeAsync } from '../../maybe-async';
 import { notify } from '../../observe/events';
-import type { Gate, Outlook } from '../gate';
+import { BRIEF_WAIT, type Gate, type Outlook } from '../gate';
 import { Capacity } from './capacity';
 import type { Blockage } from './limit';
 import { Nesting } from './nesting';
@@ -10,8 +10,8 @@ import { checkCostIsGiven, ifInterrupted, ifTooCostly, throttled } from './objec
 import type { Settings } from './settings';
 import { type Waiter, WaitingLine } from './waiting-line';
 
-/** A wait this short is no backlog. Without it, a pace would miss the calls that arrive between turns. */
-const BRIEF_WAIT = 50;
+/** Even in a long outage a call waits this long, or a loop would lose all its calls in a moment. */
+const WAIT_IN_STALL = 5000;
 
 /** A throttle's gate. It starts attempts as the limits allow, and keeps the rest in line or refuses them. */
 export class Dispatcher implements Gate {
@@ -65,7 +65,7 @@ export class Dispatcher implements Gate {
     const waited = now - (this.line.next()?.joinedAt ?? now);
     const backlog = Math.max(Math.max(this.expectedWait(request, now), waited) - BRIEF_WAIT, 0);
     const isRefusing = closedFor > this.capacity.settings.maxPause;
-    const refuse = (): Refusal => this.ifHopeless(request, blockage, now) as Refusal;
+    const refuse = (): Refusal => this.ifHopeless(request, blockage, now, now) as Refusal;
     return { closedFor, backlog, probing: false, refuse: isRefusing ? refuse : undefined };
   }
 
@@ -74,17 +74,17 @@ export class Dispatcher implements Gate {
     const { capacity, line } = this;
     const now = performance.now();
     for (let waiter; (waiter = this.next(now));) {
-      const { request } = waiter;
+      const { request, joinedAt } = waiter;
       const wait = capacity.waitFor(request, now);
       const blockage = wait ? capacity.blockage(now) : undefined;
       const objection =
-        ifTooCostly(request, capacity.rates) ?? this.ifHopeless(request, blockage, now);
+        ifTooCostly(request, capacity.rates) ?? this.ifHopeless(request, blockage, joinedAt, now);
       if (!objection && wait) {
-        return this.hold(request, Math.min(now + wait, this.givesUpAt(blockage)), now);
+        return this.hold(request, Math.min(now + wait, this.givesUpAt(blockage, joinedAt)), now);
       }
       line.answer(
         waiter,
-        objection ?? this.ifLate(waiter, now) ?? this.admit(request, waiter.joinedAt, now),
+        objection ?? this.ifLate(waiter, now) ?? this.admit(request, joinedAt, now),
       );
       if (capacity.isAllLearned) this.nesting.onStart(now, capacity.awaited, line.size);
     }
@@ -142,7 +142,7 @@ export class Dispatcher implements Gate {
     now: number,
   ): Refusal | undefined {
     const blockage = this.capacity.blockage(now);
-    const objection = ifInterrupted(request) ?? this.ifHopeless(request, blockage, now);
+    const objection = ifInterrupted(request) ?? this.ifHopeless(request, blockage, now, now);
     if (objection) return objection;
     if (this.line.size >= this.capacity.settings.maxQueue) {
       return throttled('The queue is full', this.expectedWait(request, now), request.lastError);
@@ -153,14 +153,20 @@ export class Dispatcher implements Gate {
   private ifHopeless(
     request: GateRequest,
     blockage: Blockage | undefined,
+    joinedAt: number,
     now: number,
   ): Refusal | undefined {
     if (!blockage) return undefined;
     const cause = request.lastError ?? blockage.lastError;
     if (blockage.pausedFor > this.capacity.settings.maxPause) {
-      return throttled('The service has asked for a long pause', blockage.pausedFor, cause);
+      return throttled(
+        'The service has asked for a long pause',
+        blockage.pausedFor,
+        cause,
+        'as-stated',
+      );
     }
-    if (now < this.givesUpAt(blockage)) return undefined;
+    if (now < this.givesUpAt(blockage, joinedAt)) return undefined;
     return throttled(
       'The service has long accepted nothing',
       this.expectedWait(request, now),
@@ -173,7 +179,8 @@ export class Dispatcher implements Gate {
   }
 
   private tooLate(request: GateRequest, now: number): Refusal {
-    return throttled('It cannot start in time', this.expectedWait(request, now), request.lastError);
+    const wait = this.expectedWait(request, now);
+    return throttled('It cannot start in time', wait, request.lastError, 'for-good');
   }
 
   /** How long the attempt can wait, and still be likely to finish by its deadline. */
@@ -183,8 +190,10 @@ export class Dispatcher implements Gate {
   }
 
   /** When a service that accepts nothing has been waited for long enough. */
-  private givesUpAt(blockage: Blockage | undefined): number {
-    return (blockage?.stalledSince ?? Infinity) + 2 * this.capacity.settings.maxPause;
+  private givesUpAt(blockage: Blockage | undefined, joinedAt: number): number {
+    const { maxPause } = this.capacity.settings;
+    const least = joinedAt + Math.min(WAIT_IN_STALL, maxPause);
+    return Math.max((blockage?.stalledSince ?? Infinity) + 2 * maxPause, least);
   }
 
   /** How long the rates would hold a new call. */

@@ -5,15 +5,17 @@ import { type GateRequest, type Refusal, refusal } from '../../engine/doors/gate
 import { ThrottledError } from '../../errors/throttled-error';
 import { amountOf, type Rate } from './limit';
 
-export function throttled(why: string, wait: number, cause: unknown): Refusal {
+export function throttled(
+  why: string,
+  wait: number,
+  cause: unknown,
+  lasts?: Refusal['lasts'],
+): Refusal {
   const retryAfter = Math.ceil(wait);
   const message = `The throttle refused the call. ${why}`;
   const options = cause === undefined ? undefined : { cause };
-  return refusal(
-    'throttled',
-    new ThrottledError(message, retryAfter || undefined, options),
-    retryAfter,
-  );
+  const error = new ThrottledError(message, retryAfter || undefined, options);
+  return { ...refusal('throttled', error, retryAfter), lasts };
 }
 
 export function ifInterrupted(request: GateRequest): Refusal | undefined {
@@ -42,6 +44,7 @@ export function ifTooCostly(
       `It costs ${amount ?? 'unknown'} ${unit}, and the whole limit is ${rate}`,
       0,
       lastError,
+      'for-good',
     );
   }
   return undefined;

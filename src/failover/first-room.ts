@@ -1,0 +1,62 @@
+import { type GiveUp, type Permit, stop } from '../engine/doors/gates';
+import { Attempt, type Execution } from '../engine/doors/runners';
+import { BRIEF_WAIT } from '../guards/gate';
+import { isPending, type MaybeAsync } from '../maybe-async';
+import { Alarm } from '../signals/alarm';
+import { Scope } from '../signals/scope';
+import type { KeyCall } from './key-call';
+
+type Answer = Permit | GiveUp;
+
+const NOT_NEEDED = /* @__PURE__ */ stop('aborted', 'Another key has had room first');
+
+/**
+ * Asks the gates of the `preferred` key and, if those keep it waiting, of the `others` too. It gives an
+ * attempt that has the first permit, or that has ended as the preferred key's refusal says.
+ */
+export function firstWithRoom<T>(
+  execution: Execution<T>,
+  number: number,
+  preferred: KeyCall<T>,
+  others: () => KeyCall<T>[],
+): MaybeAsync<Attempt<T>> {
+  const recall = new Scope(execution.shutdown);
+  const ask = (key: KeyCall<T>): MaybeAsync<Answer> => {
+    key.recall = recall.signal;
+    const answer = execution.admit(new Attempt(key, number));
+    key.recall = undefined;
+    return answer as MaybeAsync<Answer>;
+  };
+  const attemptAt = (key: KeyCall<T>, answer: Answer): Attempt<T> => {
+    const attempt = new Attempt(key, number);
+    recall.close();
+    return answer.type === 'permit'
+      ? Object.assign(attempt, { permit: answer })
+      : attempt.end(answer);
+  };
+  const first = ask(preferred);
+  if (!isPending(first)) return attemptAt(preferred, first);
+
+  return new Promise((resolve) => {
+    let isSettled = false;
+    const hear = (key: KeyCall<T>, answer: Answer): void => {
+      if (isSettled) return void (answer.type === 'permit' && answer.onEnd?.(NOT_NEEDED));
+      if (answer.type === 'refused' && key !== preferred) return;
+      isSettled = true;
+      alarm.stop();
+      recall.abort(NOT_NEEDED.error);
+      resolve(attemptAt(key, answer));
+    };
+    const follow = (key: KeyCall<T>, answer: MaybeAsync<Answer>): void => {
+      if (!isPending(answer)) return hear(key, answer);
+      answer.then(
+        (given) => hear(key, given),
+        (fault) => hear(key, execution.faultStop(fault)),
+      );
+    };
+    const alarm = new Alarm(BRIEF_WAIT, () => {
+      for (const key of others()) if (!isSettled) follow(key, ask(key));
+    });
+    follow(preferred, first);
+  });
+}

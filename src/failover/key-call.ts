@@ -1,0 +1,55 @@
+import type { Call, CheckedOptions, Operation } from '../engine/doors/calls';
+import { requestFor } from '../engine/doors/gates';
+import type { Policy, Schedule } from '../engine/doors/plans';
+import type { Execution } from '../engine/doors/runners';
+import type { Failure } from '../errors/failure';
+import { quietly } from '../errors/links';
+import { OPEN, type Outlook } from '../guards/gate';
+import { gatesOf, outlookOf } from '../guards/gate-chain';
+
+/** A timer may fire this much early, which must not make a key wait for another round. */
+const EARLY_TIMER = 2;
+
+/** The call to one key. */
+export class KeyCall<T> implements Call<T> {
+  /** Whether it has had its turn in this round. */
+  tried = false;
+  /** Whether it has turned the caller's credentials away, which no later round can change. */
+  rejected = false;
+  /** Takes it out of a queue, once another key has room. */
+  recall: AbortSignal | undefined = undefined;
+  /** When its own hint runs out. */
+  private freeAt = 0;
+
+  constructor(
+    readonly policy: Policy,
+    readonly schedule: Schedule,
+    readonly send: Operation<T>,
+    readonly options: CheckedOptions,
+    readonly isMixed: boolean,
+  ) {}
+
+  onFailure({ hint, markedDelay, marked, classification }: Failure): void {
+    this.tried = true;
+    this.rejected = !!classification.tryElsewhere && marked === undefined;
+    this.holdFor(Math.max(hint, markedDelay));
+  }
+
+  holdFor(ms: number): void {
+    if (ms) this.freeAt = Math.max(this.freeAt, performance.now() + ms);
+  }
+
+  hintLeft(): number {
+    const left = this.freeAt && this.freeAt - performance.now();
+    return left > EARLY_TIMER ? Math.round(left) : 0;
+  }
+
+  /** A gate that all keys share is no reason to prefer one. A gate that breaks will do so when asked. */
+  outlook(execution: Execution<T>): Outlook {
+    const gates = gatesOf(this.policy).filter(({ keyed }) => keyed);
+    const outlook =
+      (gates.length && quietly(() => outlookOf(gates, requestFor(execution, this, true)))) || OPEN;
+    const hint = this.hintLeft();
+    return hint > outlook.closedFor ? { ...outlook, closedFor: hint } : outlook;
+  }
+}
