@@ -8,7 +8,7 @@ import { noImportCycle } from './tools/no-import-cycle.mjs';
 const LAYERS = [
   ['check', 'maybe-async', 'queue', 'heap'],
   ['backoff', 'errors'],
-  ['observe', 'signals', 'close-unread'],
+  ['observe', 'signals', 'close-unread', 'open-iterator'],
   ['engine'],
   ['responses'],
   ['classifiers'],

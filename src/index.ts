@@ -67,6 +67,8 @@ export {
 } from './guards/retry-budget';
 
 export type { ItemEnd } from './batch/item-call';
+export type { RunningBatch } from './batch/batch';
+export type { BatchSnapshot } from './batch/progress';
 export { retryBatch } from './batch/retry-batch';
 export { type EachOptions, retryEach } from './batch/retry-each';
 export type { StreamSource } from './stream/cursor';

@@ -49,6 +49,10 @@ export class OpenQueue<T> extends Queue<T> {
     return this.ends.previous.value;
   }
 
+  pop(): T | undefined {
+    return this.size ? this.remove(this.ends.previous) : undefined;
+  }
+
   /** Up to `count` values, from the first. */
   head(count: number): T[] {
     const values = [];

@@ -1,30 +1,26 @@
 import { reasonOf } from '../signals/abort-watch';
 import { Alarm } from '../signals/alarm';
-import { type CheckedOptions, type Settled, type Stop, stop } from '../engine/doors/calls';
-import { Cutoff, type Plan, type Schedule } from '../engine/doors/plans';
+import { type GiveUp, type Settled, stop } from '../engine/doors/calls';
+import type { Plan } from '../engine/doors/plans';
 import { ignore } from '../close-unread';
 import { Scope } from '../signals/scope';
-import { isThenable } from '../maybe-async';
-import { type Place, Queue } from '../queue';
-import type { BatchWindow } from './batch-window';
-import { ItemCall, type ItemEnd, type ItemOwner } from './item-call';
+import { END } from '../open-iterator';
+import { Queue } from '../queue';
+import { Breather } from './breather';
+import { Intake, type IntakeSettings, type Outlet } from './intake';
+import type { Entry, ItemEnd } from './item-call';
+import type { BatchSnapshot } from './progress';
 import type { Source } from './source';
 
-export interface BatchSettings<Item, T> extends Pick<
-  ItemOwner<Item, T>,
-  'plan' | 'schedule' | 'fn'
-> {
+export interface BatchSettings<Item, T> extends IntakeSettings<Item, T> {
   readonly ordered: boolean;
   readonly signal: AbortSignal | undefined;
-  readonly optionsFor: (item: Item) => CheckedOptions;
 }
 
-/** One item, from when it is pulled until it is handed over. */
-interface Entry<Item, T> {
-  readonly item: Item;
-  readonly index: number;
-  call: ItemCall<Item, T> | undefined;
-  end: ItemEnd<Item, T> | undefined;
+/** What `retryEach` returns. */
+export interface RunningBatch<End> extends AsyncIterableIterator<End> {
+  /** How far it has got. */
+  snapshot(): BatchSnapshot;
 }
 
 interface Reader<E> {
@@ -32,60 +28,38 @@ interface Reader<E> {
   readonly reject: (reason: unknown) => void;
 }
 
-const DONE: IteratorReturnResult<undefined> = { done: true, value: undefined };
-
 /** An item that is on its way as the batch stops must be reported, but a source may never give it. */
-const PULL_PATIENCE = 1000;
+const PULL_PATIENCE = { aborted: 1000, other: 30_000 };
 
-const neverRan = ({ reason, error }: Stop): Settled<never> => ({
-  ok: false,
-  error,
-  stopReason: reason,
-  attempts: 0,
-  elapsed: 0,
-  errors: [],
-});
-
-/** Adds the two fields one by one, since `Object.assign` or a spread would cost a tenth of an item. */
-function itemEnd<Item, T>(settled: Settled<T>, entry: Entry<Item, T>): ItemEnd<Item, T> {
-  const end = settled as Settled<T> & { item: Item; index: number };
-  end.item = entry.item;
-  end.index = entry.index;
-  return end;
-}
-
-/** The items of one `retryEach`. It is no generator, whose `return` would wait behind a pending read. */
-export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, ItemOwner<Item, T> {
-  readonly plan: Plan;
-  readonly schedule: Schedule;
-  readonly fn: ItemOwner<Item, T>['fn'];
+/** Hands over the items of one `retryEach`. It is no generator, whose `return` would wait behind a pending read. */
+export class Batch<Item, T> implements RunningBatch<ItemEnd<Item, T>>, Outlet<Item, T> {
+  readonly breather = new Breather(() => this.goOn());
+  private readonly intake: Intake<Item, T>;
   /** Follows the executor's shutdown signal, and also ends every wait when the reader leaves. */
   private readonly waits: Scope;
-  /** In the order begun. Unless that is the order of handing over, an item moves to `ready` as it ends. */
-  private readonly begun = new Queue<Entry<Item, T>>();
+  /** In the order pulled. Unless that is the order of handing over, an item moves to `ready` as it ends. */
+  private readonly pulled = new Queue<Entry<Item, T>>();
   private readonly ready: Queue<Entry<Item, T>>;
   private readonly readers = new Queue<Reader<ItemEnd<Item, T>>>();
-  private pulled = 0;
-  private source: 'idle' | 'pulling' | 'ended' = 'idle';
-  /** Why it begins no more items, which it throws once all are handed over. */
-  private stopped: Stop | undefined = undefined;
   private watch: Alarm | undefined = undefined;
   private isOver = false;
 
   constructor(
     private readonly items: Source<Item>,
-    private readonly window: BatchWindow,
     private readonly settings: BatchSettings<Item, T>,
   ) {
     this.waits = new Scope(settings.plan.shutdown);
-    this.plan = { ...settings.plan, Cutoff, shutdown: this.waits.signal };
-    this.schedule = settings.schedule;
-    this.fn = settings.fn;
-    this.ready = settings.ordered ? this.begun : new Queue();
+    const plan: Plan = { ...settings.plan, shutdown: this.waits.signal };
+    this.intake = new Intake(items, this, { ...settings, plan });
+    this.ready = settings.ordered ? this.pulled : new Queue();
   }
 
   [Symbol.asyncIterator](): this {
     return this;
+  }
+
+  snapshot(): BatchSnapshot {
+    return this.intake.snapshot();
   }
 
   next(): Promise<IteratorResult<ItemEnd<Item, T>>> {
@@ -93,137 +67,102 @@ export class Batch<Item, T> implements AsyncIterableIterator<ItemEnd<Item, T>>, 
     if (end) return Promise.resolve({ done: false, value: end });
     return new Promise((resolve, reject) => {
       this.readers.push({ resolve, reject });
-      const interrupts = { signal: this.settings.signal, shutdown: this.plan.shutdown };
-      if (!this.isOver) this.watch ??= new Alarm(Infinity, () => this.interrupt(), interrupts);
-      this.fill();
-      this.serve();
+      const isFirst = !this.isOver && !this.watch;
+      if (isFirst) {
+        const interrupts = { signal: this.settings.signal, shutdown: this.waits.signal };
+        const watch = new Alarm(Infinity, () => this.interrupt(), interrupts);
+        this.watch ??= watch;
+      }
+      if (isFirst) this.goOn();
+      else this.serve();
     });
   }
 
   /** The reader has left. What is running is aborted, and not waited for. */
   async return(): Promise<IteratorResult<ItemEnd<Item, T>>> {
-    const isStuck = this.source === 'pulling';
+    const isStuck = this.intake.isPulling;
     this.finish();
     this.waits.abort(undefined);
-    for (let entry; (entry = this.ready.shift() ?? this.begun.shift());) {
+    for (let entry; (entry = this.ready.shift() ?? this.pulled.shift());) {
       entry.call?.drop(entry.end);
     }
     const closing = this.items.close();
     if (isStuck) closing.catch(ignore);
     else await closing;
-    return DONE;
+    return END;
   }
 
-  onFirstAttempt(): void {
-    this.window.onStart();
-    // The attempt's own function goes first, so that items start in order.
-    if (this.source === 'idle' && this.window.hasRoom) {
-      void Promise.resolve().then(() => this.fill());
-    }
+  onPull(entry: Entry<Item, T>): void {
+    entry.place = this.pulled.push(entry);
+  }
+
+  /** Adds the two fields one by one, since `Object.assign` or a spread would cost a tenth of an item. */
+  onEnd(entry: Entry<Item, T>, settled: Settled<T>): void {
+    if (this.isOver) return entry.call?.drop(settled);
+    const end = settled as Settled<T> & { item: Item; index: number };
+    end.item = entry.item;
+    end.index = entry.index;
+    entry.end = end;
+    if (this.ready !== this.pulled && entry.place) this.ready.push(this.pulled.remove(entry.place));
+  }
+
+  goOn(): void {
+    this.intake.fill();
+    this.serve();
+  }
+
+  /** It begins no more items, and throws once it has handed over all that it has pulled. */
+  stop(why: GiveUp): void {
+    const { intake } = this;
+    const { signal } = this.settings;
+    intake.stop(why);
+    this.items.close().catch(ignore);
+    this.watch?.stop();
+    const giveUp = (): void => (intake.giveUpPull(), this.goOn());
+    const onAbort = (): void => (signal?.aborted ? this.stop(why) : giveUp());
+    if (signal?.aborted) this.watch = new Alarm(PULL_PATIENCE.aborted, giveUp);
+    else this.watch = new Alarm(PULL_PATIENCE.other, onAbort, { signal });
+    this.goOn();
   }
 
   private takeReady(): ItemEnd<Item, T> | undefined {
-    const end = this.ready.first?.end;
-    if (!end) return undefined;
+    const entry = this.ready.first;
+    if (entry && !entry.call && !entry.end) this.intake.hurry(entry);
+    if (!entry?.end || !this.breather.step()) return undefined;
     this.ready.shift();
-    this.window.onHandOver();
-    this.fill();
-    return end;
+    this.intake.onHandOver(entry);
+    return entry.end;
   }
 
   private serve(): void {
     for (let end; this.readers.size && (end = this.takeReady());) {
       this.readers.shift()?.resolve({ done: false, value: end });
     }
-    if (!this.readers.size || !(this.isOver || (this.source === 'ended' && !this.window.size))) {
+    const { failure, stopped = failure, hasEnded } = this.intake;
+    if (!this.readers.size || !(this.isOver || (hasEnded && !this.pulled.size && !this.ready.size)))
       return;
-    }
-    if (this.stopped && !this.isOver) this.readers.shift()?.reject(this.stopped.error);
+    if (stopped && !this.isOver) this.readers.shift()?.reject((failure ?? stopped).error);
     this.finish();
-  }
-
-  private fill(): void {
-    while (this.source === 'idle' && this.window.hasRoom) {
-      this.source = 'pulling';
-      try {
-        const pull = this.items.next();
-        if (isThenable(pull)) {
-          return void pull.then(this.receiveLater).then(undefined, this.failLater);
-        }
-        this.receive(pull);
-      } catch (error) {
-        this.fail(error);
-      }
-    }
-  }
-
-  private readonly receiveLater = (pull: IteratorResult<Item>): void => {
-    this.receive(pull);
-    this.fill();
-    this.serve();
-  };
-
-  private receive(pull: IteratorResult<Item>): void {
-    if (pull.done) this.items.ended();
-    else if (!this.isOver) this.begin(pull.value);
-    this.source = pull.done || this.stopped || this.isOver ? 'ended' : 'idle';
-  }
-
-  private readonly failLater = (error: unknown): void => {
-    this.fail(error);
-    this.serve();
-  };
-
-  private fail(error: unknown): void {
-    this.items.ended();
-    this.source = 'ended';
-    this.stopped ??= stop('fault', error);
-  }
-
-  private begin(item: Item): void {
-    const entry: Entry<Item, T> = { item, index: this.pulled++, call: undefined, end: undefined };
-    const place = this.begun.push(entry);
-    this.window.onBegin();
-    if (this.stopped) return this.end(place, neverRan(this.stopped));
-    try {
-      entry.call = new ItemCall(this, item, this.settings.optionsFor(item));
-      void entry.call.settle(this.plan.runner, (settled) => this.end(place, settled));
-    } catch (error) {
-      void Promise.resolve().then(() => this.end(place, neverRan(stop('fault', error))));
-    }
-  }
-
-  private end(place: Place<Entry<Item, T>>, settled: Settled<T>): void {
-    const entry = place.value;
-    if (this.isOver) return entry.call?.drop(settled);
-    entry.end = itemEnd(settled, entry);
-    this.window.onEnd(!!entry.call?.hasStarted);
-    if (this.ready !== this.begun) this.ready.push(this.begun.remove(place));
-    this.fill();
-    this.serve();
   }
 
   /** The caller has aborted, or the executor is shutting down. */
   private interrupt(): void {
     const { signal } = this.settings;
-    const shutdown = this.waits.signal;
-    this.stopped ??= signal?.aborted
-      ? stop('aborted', reasonOf(signal))
-      : stop('shutdown', reasonOf(shutdown));
-    this.items.close().catch(ignore);
-    const endSource = (): void => {
-      this.source = 'ended';
-      this.serve();
-    };
-    if (this.source === 'pulling') this.watch = new Alarm(PULL_PATIENCE, endSource);
-    else endSource();
+    const isAbort = !!signal?.aborted;
+    this.stop(
+      stop(
+        isAbort ? 'aborted' : 'shutdown',
+        reasonOf(signal?.aborted ? signal : this.waits.signal),
+      ),
+    );
   }
 
   private finish(): void {
     this.isOver = true;
-    this.source = 'ended';
+    this.intake.close();
     this.watch?.stop();
+    this.breather.stop();
     this.waits.close();
-    for (let reader; (reader = this.readers.shift());) reader.resolve(DONE);
+    for (let reader; (reader = this.readers.shift());) reader.resolve(END);
   }
 }

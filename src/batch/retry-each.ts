@@ -1,4 +1,4 @@
-import { checkBoolean, checkCount, checkFunction, checkOptions } from '../check';
+import { checkBoolean, checkCap, checkCount, checkFunction, checkOptions } from '../check';
 import {
   type AttemptContext,
   checkCallOptions,
@@ -8,10 +8,9 @@ import {
 import { anyPlanOf } from '../engine/doors/plans';
 import type { Executor } from '../executor';
 import { gatesOf } from '../guards/gate-chain';
-import { Batch } from './batch';
+import { Batch, type RunningBatch } from './batch';
 import type { ItemEnd } from './item-call';
 import { Source } from './source';
-import { BatchWindow } from './batch-window';
 
 /** The options of `retryEach`. */
 export interface EachOptions<Item> extends SignalOption {
@@ -22,6 +21,12 @@ export interface EachOptions<Item> extends SignalOption {
   readonly concurrency?: number | undefined;
   /** Hands items over in the source's order. Default `false`, which is as they end. */
   readonly ordered?: boolean | undefined;
+  /**
+   * An item that a guard turns away waits. Once guards have held the batch for this many milliseconds
+   * with no success, not counting waits that the service has stated, it stops. With 0, nothing waits.
+   * Default 600,000.
+   */
+  readonly maxStall?: number | undefined;
   /** Names the service, host or tenant that an item is for. */
   readonly key?: ((item: Item) => string) | undefined;
   /** What each attempt at an item spends of a throttle's limits. */
@@ -46,13 +51,22 @@ export function retryEach<Item, T, Fallback = never>(
   items: Iterable<Item> | AsyncIterable<Item>,
   fn: (item: Item, context: AttemptContext) => T,
   options: EachOptions<Item> = {},
-): AsyncIterableIterator<ItemEnd<Item, Awaited<T> | Fallback>> {
+): RunningBatch<ItemEnd<Item, Awaited<T> | Fallback>> {
   const plan = anyPlanOf('retryEach: executor', executor);
   checkFunction('retryEach', fn);
-  checkOptions(PLACE, options, ['concurrency', 'ordered', 'signal', 'key', 'cost', 'meta']);
-  const { concurrency, ordered = false, key, cost, meta } = options;
+  checkOptions(PLACE, options, [
+    'concurrency',
+    'ordered',
+    'maxStall',
+    'signal',
+    'key',
+    'cost',
+    'meta',
+  ]);
+  const { concurrency, ordered = false, maxStall = 600_000, key, cost, meta } = options;
   if (concurrency !== undefined) checkCount(`${PLACE}.concurrency`, concurrency, 1);
   checkBoolean(`${PLACE}.ordered`, ordered);
+  checkCap(`${PLACE}.maxStall`, maxStall);
   const signal = checkCallOptions(PLACE, { signal: options.signal }).signal;
   if (key !== undefined || gatesOf(plan).some(({ keyed }) => keyed)) {
     checkFunction(`${PLACE}.key`, key);
@@ -60,8 +74,10 @@ export function retryEach<Item, T, Fallback = never>(
   if (cost !== undefined) checkFunction(`${PLACE}.cost`, cost);
   if (meta !== undefined) checkFunction(`${PLACE}.meta`, meta);
 
-  return new Batch(new Source(items), new BatchWindow(concurrency, gatesOf(plan, 'Throttle')), {
+  return new Batch(new Source(items), {
     plan,
+    concurrency,
+    maxStall,
     schedule: executor.schedule,
     fn: fn as (item: Item, context: AttemptContext) => Awaited<T> | Fallback,
     ordered,

@@ -49,7 +49,7 @@ function releaseAndThrow(held: Permit, fault: unknown): never {
 }
 
 /** Both permits, or else the refusal, for which the one that is `held` is given back. */
-function joined(held: Permit, answer: Permit | Refusal): Permit | Refusal {
+export function joined(held: Permit, answer: Permit | Refusal): Permit | Refusal {
   if (answer.type === 'permit') return both(held, answer);
   held.onEnd?.(answer);
   return answer;

@@ -1,6 +1,7 @@
 import { badInput } from '../check';
 import { AttemptContext } from '../engine/doors/calls';
-import { closeStream, ignore, type Stream } from '../close-unread';
+import { ignore } from '../close-unread';
+import { asyncIteratorOf, END } from '../open-iterator';
 import { Scope } from '../signals/scope';
 import { headersOn } from '../errors/reply';
 import type { MaybeAsync } from '../maybe-async';
@@ -8,32 +9,18 @@ import type { MaybeAsync } from '../maybe-async';
 /** What `open` and `resume` give: anything that `for await` takes, or a promise of it. */
 export type Items<T> = MaybeAsync<AsyncIterable<T> | Iterable<MaybeAsync<T>>>;
 
-export const END: IteratorReturnResult<undefined> = { done: true, value: undefined };
-
 async function* awaitEach<T>(items: Iterable<MaybeAsync<T>>): AsyncGenerator<T> {
   for (const item of items) yield await item;
 }
 
-/** A web stream's own iterator would wait for a stuck read before it cancelled anything. */
-function readerOf<T>(stream: ReadableStream<T>): AsyncIterator<T> {
-  const reader = stream.getReader();
-  return {
-    next: () => reader.read() as Promise<IteratorResult<T>>,
-    return: () =>
-      reader.cancel().then(
-        () => END,
-        () => END,
-      ),
-  };
-}
-
 function iteratorOf<T>(items: Awaited<Items<T>>): AsyncIterator<T> {
-  const methods = Object(items) as Partial<AsyncIterable<T> & Iterable<T> & ReadableStream<T>>;
-  if (methods.getReader) return readerOf(items as ReadableStream<T>);
-  if (!methods[Symbol.asyncIterator] && !methods[Symbol.iterator]) {
-    badInput('retryStream', 'an iterable from open and resume', items);
-  }
-  return methods[Symbol.asyncIterator]?.() ?? awaitEach(items as Iterable<T>);
+  const isSync = Symbol.iterator in Object(items);
+  return (
+    asyncIteratorOf<T>(items) ??
+    (isSync
+      ? awaitEach(items as Iterable<T>)
+      : badInput('retryStream', 'an iterable from open and resume', items))
+  );
 }
 
 /** One opening of a stream's source. Its signal outlives the attempt that opened it. */
@@ -42,7 +29,6 @@ export class Connection<T> {
   openedAt = Infinity;
   private readonly scope: Scope;
   private iterator: AsyncIterator<T> | undefined = undefined;
-  private nodeStream: Stream | undefined = undefined;
   private dropped = false;
   private endRead: ((end: typeof END) => void) | undefined = undefined;
 
@@ -74,8 +60,6 @@ export class Connection<T> {
   drop(error: unknown): void {
     this.dropped = true;
     this.endRead?.(END);
-    // A Node stream's iterator closes nothing while it is unstarted, or stuck in a read.
-    if (this.nodeStream) closeStream(this.nodeStream);
     this.scope.abort(error);
     this.close().catch(ignore);
   }
@@ -104,7 +88,6 @@ export class Connection<T> {
     const items = await source(context);
     this.iterator = iteratorOf(items);
     this.openedAt = performance.now();
-    if ('pipe' in Object(items)) this.nodeStream = items as unknown as Stream;
     // A source that opens after it was given up must still be closed.
     if (this.dropped) this.drop(undefined);
     if (this.dropped) return END;

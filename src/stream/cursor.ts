@@ -11,7 +11,8 @@ import type { Failure } from '../errors/failure';
 import { kindOf } from '../errors/kind';
 import { replyOf } from '../errors/reply';
 import type { StoppedBy } from '../observe/events';
-import { Connection, END, type Items } from './connection';
+import { END } from '../open-iterator';
+import { Connection, type Items } from './connection';
 
 /** Where a stream's items come from. The context's signal lasts as long as what is opened. */
 export interface StreamSource<T> {

@@ -3,14 +3,12 @@ import type { GateRequest } from '../../engine/doors/gates';
 import type { Policy } from '../../engine/doors/plans';
 import type { Gate, Outlook } from '../../guards/gate';
 import { GateChain, gatesOf, linksOf, outlookOf } from '../../guards/gate-chain';
-import { Queue } from '../../queue';
-
-/** A worker announces a pause only once its jobs have ended, so it has to be looked at. */
-const LOOK_EVERY = 100;
+import { LOOK_EVERY, Rest } from '../../guards/rest';
 
 /** A job that waits for one slow key holds a slot that jobs for the others could use. */
 const KEYED_PATIENCE = 1000;
 
+/** A worker announces a pause only once its jobs have ended, so it has to be looked at. */
 export const nextLook = (): Promise<void> =>
   new Promise((resolve) => setTimeout(resolve, LOOK_EVERY));
 
@@ -23,14 +21,14 @@ export const isStopping = (worker: Worker): boolean => !!worker.closing || worke
 export class WorkerControl {
   /** The concurrency to go back to, while the worker rests. */
   private usualConcurrency: number | undefined = undefined;
-  private hasWaitingJob = false;
+  private readonly behindGate = new Rest();
 
   private deliveries = 0;
   private watch: ReturnType<typeof setInterval> | undefined = undefined;
   private recaller = new AbortController();
 
   private runningRetries = 0;
-  private readonly awaitingRefund = new Queue<() => void>();
+  private readonly awaitingRefund = new Rest();
 
   /** The executor's policy, with gates that hold a job only for as long as this worker can afford. */
   readonly policy: Policy;
@@ -86,16 +84,12 @@ export class WorkerControl {
 
   /** Keeps the job here while `isShut()`, and says whether it did. All others must go back. */
   async restWhile(isShut: () => boolean, signal: AbortSignal | undefined): Promise<boolean> {
-    if (this.hasWaitingJob) return false;
+    if (this.behindGate.size) return false;
     this.usualConcurrency ??= this.worker.concurrency;
     this.worker.concurrency = 1;
-    this.hasWaitingJob = true;
-    try {
-      while (isShut() && !this.isLeaving && !signal?.aborted) await nextLook();
-      return !this.isLeaving;
-    } finally {
-      this.hasWaitingJob = false;
-    }
+    const stay = { most: Infinity, interrupts: { signal, shutdown: this.recall } };
+    while (isShut() && !this.isLeaving && (await this.behindGate.wait(stay)));
+    return !this.isLeaving;
   }
 
   get isResting(): boolean {
@@ -115,22 +109,12 @@ export class WorkerControl {
     } finally {
       // The last to end wakes all, as nobody else would.
       const woken = --this.runningRetries ? 1 : this.awaitingRefund.size;
-      for (let count = 0; count < woken; count++) this.awaitingRefund.shift()?.();
+      for (let count = 0; count < woken; count++) this.awaitingRefund.wakeOne();
     }
   }
 
   /** Waits up to `ms` for a running retry to end, which may refund the budget. False if none does. */
   awaitRefund(ms: number): Promise<boolean> | false {
-    if (!this.runningRetries || ms <= 0) return false;
-    return new Promise((resolve) => {
-      const place = this.awaitingRefund.push(() => {
-        clearTimeout(timer);
-        resolve(true);
-      });
-      const timer = setTimeout(() => {
-        this.awaitingRefund.remove(place);
-        resolve(false);
-      }, ms);
-    });
+    return this.runningRetries > 0 && this.awaitingRefund.wait({ most: ms });
   }
 }
