@@ -32,34 +32,52 @@ test.each(Object.entries(EXPECTED))(
 );
 
 describe('llm-pipeline.mjs', () => {
-  async function runPipeline(interruptAt?) {
-    const child = spawn(process.execPath, ['examples/llm-pipeline.mjs'], { cwd: ROOT });
+  async function runPipeline(args, interruptOn?) {
+    const child = spawn(process.execPath, ['examples/llm-pipeline.mjs', ...args], { cwd: ROOT });
     let output = '';
     child.stdout.on('data', (chunk) => {
       output += chunk;
-      if (!child.killed && output.includes(` ${interruptAt} of 400`)) child.kill('SIGINT');
+      if (!child.killed && interruptOn?.test(output)) child.kill('SIGINT');
     });
     const [code] = await once(child, 'close');
-    const [, handedOver, ending, refused, folder] =
-      /(\d+) of 400, \d+ s left \n(\w+) with (\d+) refused; see (.+)/.exec(output);
-    const [done, failed] = ['done', 'failed'].map(
-      (name) => readFileSync(join(folder, `${name}.jsonl`), 'utf8').split('\n').length - 1,
-    );
-    rmSync(folder, { recursive: true });
-    return { code, ending, done, failed, handedOver: Number(handedOver), refused: Number(refused) };
+    const [, ending, refused, folder] = /\n(\w+) with (\d+) refused; see (.+)/.exec(output);
+    const results = readFileSync(join(folder, 'results.jsonl'), 'utf8')
+      .trim()
+      .split('\n')
+      .map(JSON.parse);
+    const ids = new Set(results.map(({ id }) => id)).size;
+    const failed = results.filter(({ error }) => error).length;
+    return {
+      code,
+      ending,
+      output,
+      folder,
+      refused: Number(refused),
+      lines: results.length,
+      ids,
+      failed,
+    };
   }
 
-  test('writes out every row, with hardly a refusal', async () => {
-    const result = await runPipeline();
-    expect(result).toMatchObject({ code: 0, ending: 'finished', done: 396, failed: 4 });
-    expect(result.refused).toBeLessThan(10);
-  });
+  test('writes out every row, with hardly a refusal, and says when it rests', async () => {
+    const result = await runPipeline([]);
+    rmSync(result.folder, { recursive: true });
+    expect(result).toMatchObject({ code: 0, ending: 'finished', lines: 400, ids: 400, failed: 4 });
+    expect([result.refused, result.output]).toEqual([
+      expect.toBeBelow(10),
+      expect.stringMatching(/resting for \d s.*400 of 400, 0 s left/s),
+    ]);
+  }, 60_000);
 
-  test('stops cleanly on Ctrl-C', async () => {
-    const { code, ending, done, failed, handedOver } = await runPipeline(120);
-    expect([code, ending, done + failed]).toEqual([0, 'stopped', handedOver]);
-    expect(handedOver).toBeLessThan(400);
-  });
+  test('stops cleanly on Ctrl-C, and picks up where it left off', async () => {
+    const first = await runPipeline([], / 1[7-9]\d of 400/);
+    const second = await runPipeline([first.folder]);
+    rmSync(first.folder, { recursive: true });
+    expect([first, second]).toMatchObject([
+      { code: 0, ending: 'stopped', lines: expect.toBeBelow(400) },
+      { code: 0, ending: 'finished', lines: 400, ids: 400, failed: 4 },
+    ]);
+  }, 60_000);
 });
 
 test('every other example is run below or by the integration tests', () => {

@@ -1,4 +1,4 @@
-// A stand-in for an LLM provider, with a limit on tokens, and a file of rows to send to it.
+// A stand-in for an LLM provider, with a limit on tokens and one outage, and a file of rows to send to it.
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,10 +8,14 @@ import { serve } from './serve.mjs';
 
 const [BURST, PER_SECOND] = [20_000, 20_000];
 
+const OUTAGE = { afterRequests: 250, lasts: 6500 };
+
 export async function startProvider() {
-  let [tokens, last] = [BURST, Date.now()];
+  let [tokens, last, requests, downUntil] = [BURST, Date.now(), 0, 0];
   const provider = await serve(async (request, response) => {
     const { prompt } = await json(request);
+    if (++requests === OUTAGE.afterRequests) downUntil = Date.now() + OUTAGE.lasts;
+    if (Date.now() < downUntil) return response.writeHead(502).end();
     tokens = Math.min(tokens + ((Date.now() - last) * PER_SECOND) / 1000, BURST);
     last = Date.now();
     if (!prompt) return response.writeHead(400).end();

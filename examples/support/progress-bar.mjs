@@ -1,10 +1,9 @@
-/** Gives a function that counts one more row, and draws the progress and the time left. */
-export function progressBar(total) {
-  const start = Date.now();
-  let done = 0;
-  return () => {
-    const bar = '#'.repeat((30 * ++done) / total).padEnd(30, '-');
-    const secondsLeft = Math.ceil((((Date.now() - start) / done) * (total - done)) / 1000);
-    process.stdout.write(`\r[${bar}] ${done} of ${total}, ${secondsLeft} s left `);
-  };
+/** Draws a batch's snapshot on one line. */
+export function drawProgress({ total, succeeded, failed, timeLeft, restingFor }) {
+  const done = succeeded + failed;
+  const bar = '#'.repeat(total ? (30 * done) / total : 30).padEnd(30, '-');
+  const seconds = (ms) => `${Math.ceil(ms / 1000)} s`;
+  const outlook = timeLeft === undefined ? 'starting' : `${seconds(timeLeft)} left`;
+  const line = `[${bar}] ${done} of ${total}, ${restingFor ? `resting for ${seconds(restingFor)}` : outlook}`;
+  process.stdout.write(`\r${line.padEnd(70)}`);
 }
