@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { reportBullmq } from './bullmq.mjs';
 import { reportBundleSize } from './bundle-size.mjs';
 import { reportLimits, reportRandomServices } from './outcomes/limits.mjs';
+import { reportPrograms } from './outcomes/programs.mjs';
 import { reportQuotas, reportRandomQuotas } from './outcomes/quotas.mjs';
 import { reportOutcomes, reportOutcomesOnSockets } from './outcomes/report.mjs';
 import { reportOverhead } from './overhead.mjs';
@@ -11,6 +12,7 @@ import {
   reportLongBatch,
   reportLongStream,
   reportManyKeys,
+  reportNightBatch,
   reportPartialBatch,
   reportQueueing,
   reportSoak,
@@ -22,6 +24,7 @@ import { workloads } from './workloads/index.mjs';
 const reports = {
   limits: reportLimits,
   'random-services': reportRandomServices,
+  programs: reportPrograms,
   quotas: reportQuotas,
   'random-quotas': reportRandomQuotas,
   outcomes: reportOutcomes,
@@ -37,6 +40,7 @@ const optIn = {
   real: reportRealLimiters,
   store: reportStore,
   soak: reportSoak,
+  'night-batch': reportNightBatch,
   dynamodb: reportPartialBatch,
   sockets: reportOutcomesOnSockets,
   bullmq: reportBullmq,

@@ -60,3 +60,11 @@ export function reportPartialBatch() {
     `- \`retryBatch\` through the DynamoDB client: ${time.toFixed(2)}× the ideal time: ${verdict(time <= 1.3)}.`,
   );
 }
+
+export function reportNightBatch() {
+  const { ended, lost, refused, grown, seconds } = runChild('night-batch.mjs');
+  console.log(
+    `- ${whole(ended)} rows over real sockets, in ${whole(seconds)} s, with ${whole(refused)} 429s: ${lost} good rows ` +
+      `lost, and the heap grew by ${(grown / 1e6).toFixed(1)} MB: ${verdict(lost <= 100 && grown < 30e6)}.`,
+  );
+}

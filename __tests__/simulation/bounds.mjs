@@ -6,6 +6,7 @@ import {
   SLOW_LIMITS,
 } from './everyday-scenarios.mjs';
 import { harmIn, keepsBounds, play } from './play.mjs';
+import { anyProgram, compare } from './programs.mjs';
 import { limitedService, unlimitedService } from './random-scenarios.mjs';
 import { AWKWARD_LIMITS, NO_LIMITS, OVERLOADS, PLAIN_LIMITS } from './scenarios.mjs';
 import {
@@ -39,7 +40,13 @@ async function overloadIn(scenario) {
   };
 }
 
+async function noLossIn(program) {
+  const result = await compare(program);
+  return { ...result, holds: result.fewer <= 0.005 };
+}
+
 const GROUPS = {
+  programs: [drawn(40, anyProgram), noLossIn],
   'plain limits': [PLAIN_LIMITS, limitIn],
   'awkward limits': [AWKWARD_LIMITS, limitIn],
   'slow limits': [SLOW_LIMITS, limitIn],

@@ -16,6 +16,7 @@ test.each([
   ['overloads', 3],
   ['random limits', 25],
   ['random noise', 40],
+  ['programs', 40],
 ])('a throttle keeps its bounds on simulated services: %s', async (group, run) => {
   expect(JSON.parse(await node(['__tests__/simulation/bounds.mjs', group]))).toEqual({
     run,

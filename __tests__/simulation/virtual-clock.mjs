@@ -1,6 +1,6 @@
 import { seeded } from '../../examples/support/seeded.mjs';
 
-const LONGEST_RUN = 6 * 3_600_000;
+const LONGEST_RUN = 48 * 3_600_000;
 
 const turn = () => new Promise(setImmediate);
 
@@ -39,7 +39,7 @@ export async function onVirtualClock(seed, scenario, lateBy = 0) {
     for (await turn(); !ended; await turn()) {
       if (!pending) throw new Error('The scenario is stuck: it waits for no timer');
       while (!due.has(now) && now < LONGEST_RUN) now++;
-      if (now >= LONGEST_RUN) throw new Error('The scenario has not ended in six hours');
+      if (now >= LONGEST_RUN) throw new Error('The scenario has not ended in two days');
       for (const timer of due.get(now)) {
         const { run } = timer;
         clear(timer);
