@@ -13,6 +13,11 @@ export class Heap<T extends Ranked> {
     return this.values[0];
   }
 
+  /** The top first, and the rest in no exact order. */
+  [Symbol.iterator](): Iterator<T> {
+    return this.values.values();
+  }
+
   add(value: T): void {
     this.rise(value, this.values.length);
   }

@@ -72,4 +72,5 @@ export type { BatchSnapshot } from './batch/progress';
 export { retryBatch } from './batch/retry-batch';
 export { type EachOptions, retryEach } from './batch/retry-each';
 export type { StreamSource } from './stream/cursor';
-export { retryStream } from './stream/retry-stream';
+export type { StreamContext } from './stream/connection';
+export { retryStream, type StreamOptions } from './stream/retry-stream';

@@ -53,6 +53,13 @@ export class OpenQueue<T> extends Queue<T> {
     return this.size ? this.remove(this.ends.previous) : undefined;
   }
 
+  /** The first of the values at its end that all `match`. */
+  firstOfLast(match: (value: T) => boolean): T | undefined {
+    let place = this.ends;
+    while (place.previous !== this.ends && match(place.previous.value)) place = place.previous;
+    return place.value;
+  }
+
   /** Up to `count` values, from the first. */
   head(count: number): T[] {
     const values = [];

@@ -73,6 +73,7 @@ describe('a run of bad rows is no outage', () => {
     ['a throttle', 3000, 3200, withThrottle, 10, 200],
     ['a breaker', 0, 100, withBreaker, undefined, 200],
     ['a breaker', 3000, 3500, withBreaker, undefined, 300],
+    ['a throttle and a breaker', 3000, 3500, () => withBreaker(withThrottle()), undefined, 90],
     ['a budget', 3000, 3200, withBudget, undefined, 400],
   ])('with %s, rows %i to %i', async (_, from, to, guard, concurrency, most) => {
     const rows = range(10_000).values();

@@ -195,7 +195,7 @@ test.each([
   ['withRetry', (executor, url) => withRetry(() => fetch(url), { executor })],
   [
     'a stream’s opening',
-    (executor, url) => retryStream(executor, { open: async () => [await fetch(url)] }).next(),
+    (executor, url) => retryStream(executor, { open: async () => (await fetch(url), []) }).next(),
   ],
 ])('%s passes it', async (_, send) => {
   let [running, most] = [0, 0];

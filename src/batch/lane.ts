@@ -40,6 +40,8 @@ export class Lane<E = unknown> {
   scout: 'none' | 'wanted' | 'begun' = 'none';
   /** A scout has passed, so the items before it fail for a reason of their own. */
   private badBelow = 0;
+  /** Whether the items that begin in turn are still among those. */
+  private isInBadRun = false;
 
   /** `feedsQueue` is whether only its own count keeps it from filling a guard's queue. */
   constructor(private readonly feedsQueue: boolean) {}
@@ -52,13 +54,13 @@ export class Lane<E = unknown> {
     return (isDoubtful ? this.open : this.unstarted) < USUAL_WINDOW;
   }
 
-  isBadRow({ index }: LaneItem): boolean {
-    return index < this.badBelow;
+  isBadRow({ index }: LaneItem, isRetry: boolean): boolean {
+    return index < this.badBelow && (isRetry || this.isInBadRun);
   }
 
   onSuccess({ index, isScout }: LaneItem, isRetry: boolean): void {
-    if (isScout && this.failures) this.badBelow = index;
-    else if (!isScout && !isRetry) this.badBelow = 0;
+    if (isScout) [this.badBelow, this.isInBadRun] = [index, true];
+    else if (!isScout && !isRetry) this.isInBadRun = false;
     this.hasSucceeded = true;
     this.isGivenUp = false;
     this.heldSince = undefined;
@@ -68,7 +70,8 @@ export class Lane<E = unknown> {
 
   /** An attempt that fails alone, while guards hold the rest, was their probe. The next should be far from it. */
   onFailure(isLimit: boolean): void {
-    const wasProbe = ++this.failures >= USUAL_WINDOW && this.held > 0 && !this.running;
+    const isHeld = ++this.failures >= USUAL_WINDOW ? this.held > 0 : this.rest.size > 0;
+    const wasProbe = isHeld && !this.running;
     if (this.rest.size) this.hasFailedProbe = true;
     const isWaitedFor = this.hasSucceeded || this.rest.size > 0;
     if (!wasProbe || !isWaitedFor || isLimit || this.scout !== 'none') return;

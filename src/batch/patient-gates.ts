@@ -1,4 +1,5 @@
 import {
+  type Cost,
   type GatedCall,
   type Gates,
   type Outcome,
@@ -68,18 +69,22 @@ class ItemPermit implements Permit {
     this.permit.onStart?.();
   }
 
-  onEnd(outcome: Outcome<unknown>, abandoned?: Promise<unknown>): void {
+  onEnd(outcome: Outcome<unknown>, goesOn?: Promise<unknown>): void {
     const { entry } = this;
     const { lane } = entry;
     lane.running--;
     if (outcome.type === 'done') lane.onSuccess(entry, this.isRetry);
     if (outcome.type === 'failed') {
       const isLimit = outcome.kind === 'throttled';
-      this.isHidden = !isLimit && lane.isBadRow(entry);
+      this.isHidden = !isLimit && lane.isBadRow(entry, this.isRetry);
       if (!this.isHidden) lane.onFailure(isLimit);
     }
-    this.permit.onEnd?.(this.isHidden ? NOT_THE_SERVICES : outcome, abandoned);
+    this.permit.onEnd?.(this.isHidden ? NOT_THE_SERVICES : outcome, goesOn);
     this.onLeave(lane);
+  }
+
+  onCost(cost: Cost): void {
+    this.permit.onCost?.(cost);
   }
 
   onVerdict(verdict: Verdict): void {

@@ -27,10 +27,12 @@ export interface EachOptions<Item> extends SignalOption {
    * Default 600,000.
    */
   readonly maxStall?: number | undefined;
-  /** Names the service, host or tenant that an item is for. */
+  /** Names the service or host that an item is for. */
   readonly key?: ((item: Item) => string) | undefined;
   /** What each attempt at an item spends of a throttle's limits. */
   readonly cost?: ((item: Item) => Cost | undefined) | undefined;
+  /** Whose item it is, so that a throttle can be fair. */
+  readonly tenant?: ((item: Item) => string | undefined) | undefined;
   /** What listeners get with an item's events. Default: the item. */
   readonly meta?: ((item: Item) => unknown) | undefined;
 }
@@ -61,9 +63,10 @@ export function retryEach<Item, T, Fallback = never>(
     'signal',
     'key',
     'cost',
+    'tenant',
     'meta',
   ]);
-  const { concurrency, ordered = false, maxStall = 600_000, key, cost, meta } = options;
+  const { concurrency, ordered = false, maxStall = 600_000, key, cost, tenant, meta } = options;
   if (concurrency !== undefined) checkCount(`${PLACE}.concurrency`, concurrency, 1);
   checkBoolean(`${PLACE}.ordered`, ordered);
   checkCap(`${PLACE}.maxStall`, maxStall);
@@ -72,6 +75,7 @@ export function retryEach<Item, T, Fallback = never>(
     checkFunction(`${PLACE}.key`, key);
   }
   if (cost !== undefined) checkFunction(`${PLACE}.cost`, cost);
+  if (tenant !== undefined) checkFunction(`${PLACE}.tenant`, tenant);
   if (meta !== undefined) checkFunction(`${PLACE}.meta`, meta);
 
   return new Batch(new Source(items), {
@@ -88,8 +92,9 @@ export function retryEach<Item, T, Fallback = never>(
         key: key?.(item),
         meta: meta ? meta(item) : item,
         cost: cost?.(item),
+        tenant: tenant?.(item),
       };
-      return key || cost ? checkCallOptions(PLACE, options) : options;
+      return key || cost || tenant ? checkCallOptions(PLACE, options) : options;
     },
   });
 }

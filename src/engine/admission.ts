@@ -13,6 +13,7 @@ export interface GateRequest extends Interrupts {
   /** Given only to a gate that is `keyed`, since it may be costly to work out. */
   readonly key: string | undefined;
   readonly cost: Cost | undefined;
+  readonly tenant: string | undefined;
   /** Whether this gate may see its call go to several services, as in a failover. */
   readonly isMixed: boolean;
   readonly priority: number;
@@ -53,6 +54,7 @@ export function requestFor(
   return {
     key: keyed ? options.key : undefined,
     cost: options.cost,
+    tenant: options.tenant,
     isMixed,
     priority: policy.priority,
     isRetry: standing.attempts > 0,
@@ -81,6 +83,8 @@ export interface Verdict {
   readonly stoppedByHandler: boolean;
   /** Gives `true` if markers, rules and filters would retry it. This may run the user's callbacks. */
   readonly ruling: () => MaybeAsync<unknown>;
+  /** Whether it is a stream's, which has been cut after its attempt succeeded. */
+  readonly isLate?: boolean | undefined;
   /** What an earlier gate has made of it. */
   readonly diagnosis?: Diagnosis | undefined;
 }
@@ -89,8 +93,10 @@ export interface Verdict {
 export interface Permit {
   readonly type: 'permit';
   onStart?(): void;
-  /** Always heard, even if the attempt never started. A run that was `abandoned` may still go on. */
-  onEnd?(outcome: Outcome<unknown>, abandoned?: Promise<unknown>): void;
+  /** Always heard, even if the attempt never started. An abandoned run, or an open stream, `goesOn`. */
+  onEnd?(outcome: Outcome<unknown>, goesOn?: Promise<unknown>): void;
+  /** What the attempt has really spent. It may be heard after its end. */
+  onCost?(cost: Cost): void;
   /** Heard after `onEnd` for a failure, once the decision is made. */
   onVerdict?(verdict: Verdict): void;
   /** What it makes of the failure that it has heard of. */

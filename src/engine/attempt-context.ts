@@ -1,4 +1,6 @@
 import type { Scope } from '../signals/scope';
+import type { Permit } from './admission';
+import { checkCost, type Cost } from './call-options';
 
 let idle: AbortSignal | undefined;
 
@@ -29,6 +31,8 @@ export class AttemptContext {
   private readonly callersSignal: AbortSignal | undefined;
   /** @internal Only an attempt that can be cut short has one. */
   readonly scope: Scope | undefined;
+  /** @internal */
+  readonly permit: Permit | undefined;
 
   /** @internal */
   constructor(
@@ -37,12 +41,14 @@ export class AttemptContext {
     hedged: boolean,
     callersSignal: AbortSignal | undefined,
     scope?: Scope,
+    permit?: Permit,
   ) {
     this.attempt = attempt;
     this.lastError = lastError;
     this.hedged = hedged;
     this.callersSignal = callersSignal;
     this.scope = scope;
+    this.permit = permit;
   }
 
   /**
@@ -57,5 +63,18 @@ export class AttemptContext {
   get timeLeft(): number {
     const endsAt = this.scope?.endsAt ?? Infinity;
     return Math.max(Math.round(endsAt - performance.now()), 0);
+  }
+
+  /**
+   * Replaces this attempt's `cost` with what it has really spent, under a throttle's given limits. It may
+   * be called after the attempt has ended.
+   *
+   * @example reportCost({ tokens: usage.total_tokens })
+   */
+  get reportCost(): (cost: Cost) => void {
+    return (cost) => {
+      const checked = checkCost('reportCost', cost);
+      this.permit?.onCost?.(checked);
+    };
   }
 }

@@ -57,7 +57,7 @@ export class Attempt<T> implements Run<T> {
       responsesOf(policy)?.onFailure(outcome, this);
       policy.channel?.publish(outcome.error, labelled(call, { attempt: this.number }));
     }
-    this.permit?.onEnd?.(outcome, abandoned);
+    this.permit?.onEnd?.(outcome, outcome.type === 'done' ? call.goesOn?.(this) : abandoned);
     // Unless a handler may have a say, the gates hear it all before the next in their queue starts.
     if (!policy.handlers.length) this.conclude();
     return this;

@@ -11,7 +11,7 @@ export type Cost = Readonly<Record<string, number | undefined>>;
 
 /** The options of one call. */
 export interface CallOptions extends SignalOption {
-  /** Names the service, host or tenant that is called, for `perKey` and for listeners. */
+  /** Names the service or host that is called, for `perKey` and for listeners. */
   readonly key?: string | undefined;
   /** Any value, which listeners and the error channel get in each event. */
   readonly meta?: unknown;
@@ -21,9 +21,11 @@ export interface CallOptions extends SignalOption {
    * @example { tokens: 1200 }
    */
   readonly cost?: Cost | undefined;
+  /** Whose call it is. A throttle gives each tenant that waits an equal share of what is scarce. */
+  readonly tenant?: string | undefined;
 }
 
-export const CALL_KEYS = ['key', 'meta', 'cost', 'signal'];
+export const CALL_KEYS = ['key', 'meta', 'cost', 'tenant', 'signal'];
 
 /** A checked copy, which the caller can no longer change. */
 export interface CheckedOptions extends CallOptions {
@@ -35,6 +37,7 @@ export const NO_OPTIONS: CheckedOptions = {
   key: undefined,
   meta: undefined,
   cost: undefined,
+  tenant: undefined,
 };
 
 export function checkKey(setting: string, key: string): string {
@@ -56,9 +59,10 @@ export function checkCost(setting: string, cost: Cost): Cost {
 }
 
 function checkEach(setting: string, options: CallOptions, known: readonly string[]): void {
-  const { signal, key } = checkOptions(setting, options, known);
+  const { signal, key, tenant } = checkOptions(setting, options, known);
   if (signal !== undefined && signal !== null) checkSignal(`${setting}.signal`, signal);
   if (key !== undefined && typeof key !== 'string') checkKey(`${setting}.key`, key);
+  if (tenant !== undefined && typeof tenant !== 'string') checkKey(`${setting}.tenant`, tenant);
 }
 
 /** Checks the options of a call, which may have no keys but the `known` ones. */
@@ -72,7 +76,7 @@ export function checkCallOptions(
   let isJustSignal = typeof options?.signal?.addEventListener === 'function';
   for (const key in options) isJustSignal &&= key === 'signal';
   if (!isJustSignal) checkEach(setting, options, known);
-  const { signal, key, meta } = options;
+  const { signal, key, meta, tenant } = options;
   const cost = options.cost === undefined ? undefined : checkCost(`${setting}.cost`, options.cost);
-  return { signal: signal ?? undefined, key, meta, cost };
+  return { signal: signal ?? undefined, key, meta, cost, tenant };
 }

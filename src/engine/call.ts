@@ -26,6 +26,8 @@ export interface Call<T> extends GatedCall {
   /** The outcome that a value stands for, if it is no success although `send` resolved with it. */
   inspect?(value: T, classifiers: readonly Classifier[]): Failure | GiveUp | undefined;
   onFailure?(failure: Failure, run: Run<T>): void;
+  /** Settles when a successful run's work ends, if that goes on. It is asked only if there are gates. */
+  goesOn?(run: Run<T>): Promise<unknown> | undefined;
   /** Whether the failure proves that the run had no effect. By default, its classifier says. */
   provesNotApplied?(failure: Failure, run: Run<T>): boolean;
   /** Says why running again is not safe, if it is not. Nothing overrules it. */

@@ -45,7 +45,7 @@ function begin<T>(
   attempt.cutoff = policy.Cutoff && new policy.Cutoff(signal, policy.timeout, execution.timeLeft());
   permit?.onStart?.();
   if (hedged) execution.announce('onHedge', { attempt: number }, call);
-  return new AttemptContext(number, execution.lastError, hedged, signal, attempt.scope);
+  return new AttemptContext(number, execution.lastError, hedged, signal, attempt.scope, permit);
 }
 
 /** A timeout's error is made here and not in the timer, so that its async stack shows the caller. */

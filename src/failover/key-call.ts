@@ -1,4 +1,5 @@
-import type { Call, CheckedOptions, Operation } from '../engine/doors/calls';
+import { badInput, checkArray } from '../check';
+import { type Call, type CheckedOptions, checkKey, type Operation } from '../engine/doors/calls';
 import { requestFor } from '../engine/doors/gates';
 import type { Policy, Schedule } from '../engine/doors/plans';
 import type { Execution } from '../engine/doors/runners';
@@ -29,6 +30,11 @@ export class KeyCall<T> implements Call<T> {
     readonly isMixed: boolean,
   ) {}
 
+  /** Only a stream's key can be. */
+  get isUnderWay(): boolean {
+    return false;
+  }
+
   onFailure({ hint, markedDelay, marked, classification }: Failure): void {
     this.tried = true;
     this.rejected = !!classification.tryElsewhere && marked === undefined;
@@ -52,4 +58,15 @@ export class KeyCall<T> implements Call<T> {
     const hint = this.hintLeft();
     return hint > outlook.closedFor ? { ...outlook, closedFor: hint } : outlook;
   }
+}
+
+export function checkKeys(setting: string, keys: readonly string[]): string[] {
+  // Naming each key's place costs more than the rest of a call, so that waits for a bad one.
+  const checked =
+    Array.isArray(keys) && keys.every((key) => typeof key === 'string')
+      ? [...keys]
+      : checkArray(setting, keys, checkKey);
+  const repeated = checked.find((key, index) => checked.indexOf(key) !== index);
+  if (repeated !== undefined) badInput(setting, 'no key twice', repeated);
+  return checked.length ? checked : badInput(setting, 'at least one key', keys, RangeError);
 }

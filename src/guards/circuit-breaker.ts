@@ -193,7 +193,11 @@ export class CircuitBreaker extends Guard {
       },
       onVerdict: (verdict) => {
         const { error } = verdict.failure;
-        void andThen(evidenceOf(verdict), (evidence) => this.#record(ticket, evidence, error));
+        void andThen(evidenceOf(verdict), (evidence) => {
+          if (verdict.isLate && evidence === 'failure' && ticket === this.#period)
+            this.#takeBackSuccess(error);
+          else if (!verdict.isLate) this.#record(ticket, evidence, error);
+        });
       },
     };
     return ticket;
@@ -212,7 +216,21 @@ export class CircuitBreaker extends Guard {
     const evicted = this.#calls < window.length ? 0 : (window[index] ?? 0);
     window[index] = failed;
     this.#failures += failed - evicted;
-    const judged = Math.min(++this.#calls, window.length);
+    this.#calls++;
+    this.#judge(error);
+  }
+
+  /** A stream that is cut has already been counted as a success. */
+  #takeBackSuccess(error: unknown): void {
+    const index = this.#window.subarray(0, this.#calls).indexOf(0);
+    if (index < 0) return this.#recordCall(1, error);
+    this.#window[index] = 1;
+    this.#failures++;
+    this.#judge(error);
+  }
+
+  #judge(error: unknown): void {
+    const judged = Math.min(this.#calls, this.#window.length);
     if (judged >= this.#minimumCalls && this.#failures / judged >= this.#failureRate) {
       this.#open(error);
     }

@@ -1,4 +1,4 @@
-import type { Diagnosis, Outcome, Permit, Verdict } from '../engine/doors/gates';
+import type { Cost, Diagnosis, Outcome, Permit, Verdict } from '../engine/doors/gates';
 
 /** Two permits that hear the same. */
 class Both implements Permit {
@@ -14,9 +14,14 @@ class Both implements Permit {
     this.second.onStart?.();
   }
 
-  onEnd(outcome: Outcome<unknown>, abandoned?: Promise<unknown>): void {
-    this.first.onEnd?.(outcome, abandoned);
-    this.second.onEnd?.(outcome, abandoned);
+  onEnd(outcome: Outcome<unknown>, goesOn?: Promise<unknown>): void {
+    this.first.onEnd?.(outcome, goesOn);
+    this.second.onEnd?.(outcome, goesOn);
+  }
+
+  onCost(cost: Cost): void {
+    this.first.onCost?.(cost);
+    this.second.onCost?.(cost);
   }
 
   onVerdict(verdict: Verdict): void {

@@ -76,6 +76,11 @@ export abstract class ClientCall<T, R> extends HttpCall<T> implements CheckedOpt
     return (this.knownCost = cost === undefined ? cost : checkCost('options.cost', cost));
   }
 
+  get tenant(): string | undefined {
+    const tenant = this.settings.tenant?.(this.request) ?? undefined;
+    return tenant === undefined ? tenant : checkKey('options.tenant', tenant);
+  }
+
   get meta(): RequestMeta {
     const parsed = parse(this.url);
     const url = parsed ? parsed.origin + parsed.pathname : this.url.replace(/[^/]*@|[?#].*/gs, '');

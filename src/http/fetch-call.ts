@@ -1,4 +1,4 @@
-import type { AttemptContext, Run } from '../engine/doors/calls';
+import { type AttemptContext, run, type Run } from '../engine/doors/calls';
 import type { Failure } from '../errors/failure';
 import { isOneShot } from '../responses/one-shot';
 import { ClientCall } from './client-call';
@@ -26,6 +26,12 @@ function signalOf(
   return isRequest(input) ? input.signal : undefined;
 }
 
+/** The first answer has met the request's own conditions, which could now only turn the rest away. */
+function withRange(headers: Headers, range: Record<string, string>): Record<string, string> {
+  const others = [...headers].filter(([name]) => !/^if-(none-match|modified-since)$/.test(name));
+  return { ...Object.fromEntries(others), ...range };
+}
+
 export class FetchCall extends ClientCall<Response, FetchRequest> {
   readonly given: RequestInput | undefined;
   private readonly firstUrl: string;
@@ -48,6 +54,10 @@ export class FetchCall extends ClientCall<Response, FetchRequest> {
       typeof input === 'string' ? input : (this.given?.original.url ?? (input as URL).toString());
   }
 
+  respond(): Promise<Response> {
+    return run(this, this.runner);
+  }
+
   readonly send = (context: AttemptContext): Promise<Response> => {
     if (context.attempt > 1 || context.hedged) return this.sendAgain(context.signal);
     const { fetch, input, init, given, snapshot } = this;
@@ -68,7 +78,7 @@ export class FetchCall extends ClientCall<Response, FetchRequest> {
   };
 
   /** It always has a signal, which is what takes it past a fetch that memoises, as Next.js's does. */
-  private async sendAgain(signal: AbortSignal): Promise<Response> {
+  async sendAgain(signal: AbortSignal, range?: Record<string, string>): Promise<Response> {
     const { fetch, given, snapshot } = this;
     const { url, headers } = this.request;
     const byUrl = !given || url !== this.firstUrl || isMemoised(given.original);
@@ -76,7 +86,7 @@ export class FetchCall extends ClientCall<Response, FetchRequest> {
     return fetch(byUrl ? url : given.sendable, {
       ...given?.carriedOver(byUrl),
       ...snapshot,
-      headers: this.inCallersShape(headers),
+      headers: range ? withRange(headers, range) : this.inCallersShape(headers),
       body,
       signal,
     });
@@ -124,7 +134,7 @@ export class FetchCall extends ClientCall<Response, FetchRequest> {
     return (this.snapshot?.redirect ?? this.given?.original.redirect ?? 'follow') !== 'follow';
   }
 
-  private get method(): string {
+  protected get method(): string {
     return (this.snapshot?.method ?? this.given?.original.method ?? 'GET').toUpperCase();
   }
 

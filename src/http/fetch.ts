@@ -1,14 +1,19 @@
-import { checkFunction } from '../check';
+import { checkBoolean, checkFunction } from '../check';
 import { plainHttpErrors } from '../classifiers/plain-http-errors';
-import { run } from '../engine/doors/calls';
 import { type Fetch, FetchCall, type FetchRequest } from './fetch-call';
 import { type ClientRetryOptions, clientSettings, defaultSettings } from './options';
+import { ResumingCall } from './resuming-call';
 import type { HttpError } from '../responses/response';
 
 /** The options of `createRetryableFetch`. */
 export type FetchRetryOptions = ClientRetryOptions<HttpError, FetchRequest> & {
   /** Sends the requests, in place of the global `fetch`. */
   readonly fetch?: typeof fetch | undefined;
+  /**
+   * Covers a GET's body too: one that is cut goes on from its last byte, and keeps its place in a
+   * throttle until it has been read. Default `false`.
+   */
+  readonly resume?: boolean | undefined;
 };
 
 /**
@@ -19,8 +24,12 @@ export type FetchRetryOptions = ClientRetryOptions<HttpError, FetchRequest> & {
  */
 export function createRetryableFetch(options: FetchRetryOptions = {}): typeof fetch {
   const place = 'createRetryableFetch: options';
-  const settings = clientSettings(place, options, defaultSettings(plainHttpErrors), ['fetch']);
-  const given = options.fetch;
+  const settings = clientSettings(place, options, defaultSettings(plainHttpErrors), [
+    'fetch',
+    'resume',
+  ]);
+  const { fetch: given, resume = false } = options;
+  const Call = checkBoolean(`${place}.resume`, resume) ? ResumingCall : FetchCall;
   if (given !== undefined) checkFunction(`${place}.fetch`, given);
   const original = globalThis.fetch;
 
@@ -28,8 +37,8 @@ export function createRetryableFetch(options: FetchRetryOptions = {}): typeof fe
     // The global is read for each call, as test tools replace it, and may have become this function.
     const send = given ?? (globalThis.fetch === retrying ? original : globalThis.fetch);
     try {
-      const call = new FetchCall(settings, send, input, init);
-      const response = run(call, call.runner);
+      const call = new Call(settings, send, input, init);
+      const response = call.respond();
       return call.given?.spare ? response.finally(() => call.given?.close()) : response;
     } catch (error) {
       return Promise.reject(error);

@@ -85,6 +85,8 @@ interface RequestOptions<E, R> {
    * @example ({ body }) => ({ tokens: String(body).length / 4 })
    */
   readonly cost?: ((request: R) => Cost | undefined) | undefined;
+  /** Whose request it is, so that a throttle can be fair. */
+  readonly tenant?: ((request: R) => string | undefined) | undefined;
 }
 
 type AnyOptions = ClientRetryOptions<Thrown, Thrown>;
@@ -92,7 +94,7 @@ type AnyOptions = ClientRetryOptions<Thrown, Thrown>;
 /** Checked options, with the defaults filled in. */
 export interface HttpSettings extends Pick<
   AnyOptions,
-  'shouldRetry' | 'onRetry' | 'safeToRepeat' | 'beforeRetry' | 'key' | 'cost'
+  'shouldRetry' | 'onRetry' | 'safeToRepeat' | 'beforeRetry' | 'key' | 'cost' | 'tenant'
 > {
   readonly policy: Plan;
   readonly schedule: Schedule;
@@ -116,7 +118,15 @@ export const HTTP_KEYS = [
   'maxRetryAfter',
 ];
 
-export const CLIENT_KEYS = [...HTTP_KEYS, 'methods', 'safeToRepeat', 'beforeRetry', 'key', 'cost'];
+export const CLIENT_KEYS = [
+  ...HTTP_KEYS,
+  'methods',
+  'safeToRepeat',
+  'beforeRetry',
+  'key',
+  'cost',
+  'tenant',
+];
 
 export function defaultSettings(classifier: Classifier): HttpSettings {
   return {
@@ -133,6 +143,7 @@ export function defaultSettings(classifier: Classifier): HttpSettings {
     beforeRetry: undefined,
     key: undefined,
     cost: undefined,
+    tenant: undefined,
   };
 }
 
@@ -233,6 +244,7 @@ export function clientSettings(
     beforeRetry: read(place, 'beforeRetry', options.beforeRetry, checkFunction) ?? base.beforeRetry,
     key: read(place, 'key', options.key, checkFunction) ?? base.key,
     cost: read(place, 'cost', options.cost, checkFunction) ?? base.cost,
+    tenant: read(place, 'tenant', options.tenant, checkFunction) ?? base.tenant,
   };
 }
 

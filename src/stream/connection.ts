@@ -1,5 +1,7 @@
 import { badInput } from '../check';
 import { AttemptContext } from '../engine/doors/calls';
+import type { Permit } from '../engine/doors/gates';
+import { Alarm } from '../signals/alarm';
 import { ignore } from '../close-unread';
 import { asyncIteratorOf, END } from '../open-iterator';
 import { Scope } from '../signals/scope';
@@ -23,33 +25,61 @@ function iteratorOf<T>(items: Awaited<Items<T>>): AsyncIterator<T> {
   );
 }
 
+/** What `open` and `resume` are given. */
+export type StreamContext<Key = string | undefined> = AttemptContext & {
+  /** The one of `keys` that is being tried, or else the stream's `key`. */
+  readonly key: Key;
+};
+
 /** One opening of a stream's source. Its signal outlives the attempt that opened it. */
 export class Connection<T> {
-  /** When the source handed over its iterable. */
+  /** When the source handed over its iterable, and how many items have been taken from it. */
   openedAt = Infinity;
+  items = 0;
+  /** What the gates gave the attempt that opened it. */
+  permit: Permit | undefined = undefined;
   private readonly scope: Scope;
   private iterator: AsyncIterator<T> | undefined = undefined;
   private dropped = false;
   private endRead: ((end: typeof END) => void) | undefined = undefined;
+  private place: { readonly free: () => void; readonly watch: Alarm } | undefined = undefined;
 
   /** `timeLeft` is that of the attempt that opens it. */
-  constructor(signal: AbortSignal | undefined, timeLeft: number) {
+  constructor(
+    readonly key: string | undefined,
+    private readonly signal: AbortSignal | undefined,
+    timeLeft: number,
+  ) {
     this.scope = new Scope(signal, performance.now() + timeLeft);
   }
 
   /** Opens the source, and reads its first item. */
   open(
-    source: (context: AttemptContext) => Items<T>,
+    source: (context: StreamContext) => Items<T>,
     context: AttemptContext,
   ): Promise<IteratorResult<T>> {
-    const own = new AttemptContext(
-      context.attempt,
-      context.lastError,
-      false,
-      undefined,
-      this.scope,
-    );
-    return this.untilDropped(this.firstItem(source, own));
+    const { attempt, lastError, permit } = context;
+    const own = new AttemptContext(attempt, lastError, false, undefined, this.scope, permit);
+    return this.untilDropped(this.firstItem(source, Object.assign(own, { key: this.key })));
+  }
+
+  /** Takes over a source that is open already. */
+  attach(items: Awaited<Items<T>>): void {
+    this.iterator = iteratorOf(items);
+    this.openedAt = performance.now();
+  }
+
+  /** Resolves once it no longer needs its place in a throttle. An abort ends that, even if nobody reads. */
+  keepPlace(permit: Permit | undefined): Promise<void> {
+    this.permit = permit;
+    return new Promise((free) => {
+      this.place = { free, watch: new Alarm(Infinity, free, { signal: this.signal }) };
+    });
+  }
+
+  freePlace(): void {
+    this.place?.watch.stop();
+    this.place?.free();
   }
 
   next(): Promise<IteratorResult<T>> {
@@ -61,6 +91,7 @@ export class Connection<T> {
     this.dropped = true;
     this.endRead?.(END);
     this.scope.abort(error);
+    this.freePlace();
     this.close().catch(ignore);
   }
 
@@ -78,20 +109,20 @@ export class Connection<T> {
       await this.iterator?.return?.();
     } finally {
       this.scope.close();
+      this.freePlace();
     }
   }
 
   private async firstItem(
-    source: (context: AttemptContext) => Items<T>,
-    context: AttemptContext,
+    source: (context: StreamContext) => Items<T>,
+    context: StreamContext,
   ): Promise<IteratorResult<T>> {
     const items = await source(context);
-    this.iterator = iteratorOf(items);
-    this.openedAt = performance.now();
+    this.attach(items);
     // A source that opens after it was given up must still be closed.
     if (this.dropped) this.drop(undefined);
     if (this.dropped) return END;
-    const { done, value } = (await this.iterator.next()) as { done?: false; value: T };
+    const { done, value } = (await this.iterator?.next()) as { done?: false; value: T };
     // A throttle looks for the service's quota on what an attempt gives.
     const read = {
       done,

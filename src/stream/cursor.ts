@@ -4,45 +4,59 @@ import {
   type CheckedOptions,
   recover,
   run,
+  type Run,
 } from '../engine/doors/calls';
 import { hasTimeLimit, isTimed, type Policy, type Schedule } from '../engine/doors/plans';
+import type { Attempt, Runner } from '../engine/doors/runners';
 import { Scope } from '../signals/scope';
 import type { Failure } from '../errors/failure';
 import { kindOf } from '../errors/kind';
 import { replyOf } from '../errors/reply';
 import type { StoppedBy } from '../observe/events';
 import { END } from '../open-iterator';
-import { Connection, type Items } from './connection';
+import { Connection, type Items, type StreamContext } from './connection';
 
 /** Where a stream's items come from. The context's signal lasts as long as what is opened. */
-export interface StreamSource<T> {
+export interface StreamSource<T, Key = string | undefined> {
   /** Starts from the beginning. It is called until an item has arrived. */
-  open(context: AttemptContext): Items<T>;
+  open(context: StreamContext<Key>): Items<T>;
   /** Starts from the item after `lastItem`. Without it, a failure after the first item is final. */
-  resume?: ((lastItem: T, context: AttemptContext) => Items<T>) | undefined;
+  resume?: ((lastItem: T, context: StreamContext<Key>) => Items<T>) | undefined;
 }
 
 /** A source that stayed open this long was healthy, though it had nothing to say. */
 const HEALTHY_AFTER = 10_000;
+
+/** A connection that dies this soon, with this few items, has only said hello. */
+const FLAP = { within: 1000, items: 2 };
+
+/** After a few of those in a row, the next waits at least this long: 100 ms, doubling up to 5 s. */
+const restAfter = (flaps: number): number =>
+  flaps > 3 ? Math.min(100 * 2 ** (flaps - 4), 5000) : 0;
 
 /** A failure of a source that was healthy. It starts an execution of its own. */
 export class Cut {
   constructor(readonly thrown: unknown) {}
 }
 
-type Read<T> = IteratorResult<T> | Cut;
+export type Read<T> = IteratorResult<T> | Cut;
 
 /**
  * How far a stream has got, and the call that reads its next item. Each item has an execution of
  * its own, so progress resets both the count and the clock.
  */
 export class Cursor<T> implements Call<Read<T>> {
-  readonly options: CheckedOptions & { readonly signal: AbortSignal };
+  options: CheckedOptions;
   readonly mayRestart = true;
+  /** Set for a stream with several keys. */
+  runner: Runner | undefined = undefined;
   /** Follows the caller's signal, and also aborts when the reader leaves during a read. */
   private readonly scope: Scope;
-  private connection: Connection<T> | undefined = undefined;
-  private last: { readonly item: T } | undefined = undefined;
+  connection: Connection<T> | undefined = undefined;
+  private flaps = 0;
+  /** A cut that the next attempt is to fail with, so that its round moves on to another key. */
+  private cut: Cut | undefined = undefined;
+  protected last: { readonly item: T } | undefined = undefined;
   private reading = false;
   private interrupted = false;
   /** Whether the present read has no execution yet, as nothing limits it. */
@@ -68,11 +82,11 @@ export class Cursor<T> implements Call<Read<T>> {
   read(): Promise<Read<T>> {
     const { connection, options, policy } = this;
     this.reading = true;
-    this.unwatched = !!connection && !hasTimeLimit(policy) && !options.signal.aborted;
+    this.unwatched = !!connection && !hasTimeLimit(policy) && !options.signal?.aborted;
     this.waitingSince = !this.unwatched && isTimed(policy) ? performance.now() : undefined;
     return connection && this.unwatched
       ? connection.next()
-      : run(this, undefined, this.waitingSince);
+      : run(this, this.runner, this.waitingSince);
   }
 
   /** What a read that threw amounts to. */
@@ -83,11 +97,14 @@ export class Cursor<T> implements Call<Read<T>> {
   }
 
   /** A cut starts a new count, but not a new clock: the wait for an item goes on. */
-  async recover({ thrown }: Cut): Promise<Read<T>> {
+  async recover(cut: Cut): Promise<Read<T>> {
     this.unwatched = false;
     this.waitingSince ??= performance.now();
+    this.cut = this.runner && cut;
     try {
-      return await recover(this, thrown, this.waitingSince);
+      return await (this.runner
+        ? run(this, this.runner, this.waitingSince)
+        : recover(this, cut.thrown, this.waitingSince));
     } catch (error) {
       return this.cutBy(error);
     }
@@ -96,6 +113,7 @@ export class Cursor<T> implements Call<Read<T>> {
   advance(item: T): T {
     this.reading = false;
     this.last = { item };
+    if (this.connection) this.connection.items++;
     return item;
   }
 
@@ -124,11 +142,20 @@ export class Cursor<T> implements Call<Read<T>> {
     }
   }
 
-  readonly send = (context: AttemptContext): Promise<Read<T>> => {
+  readonly send = (context: AttemptContext): Promise<Read<T>> =>
+    this.sendTo(this.options.key, context);
+
+  sendTo(key: string | undefined, context: AttemptContext): Promise<Read<T>> {
+    const { source, last, cut } = this;
+    this.cut = undefined;
+    if (cut) return Promise.reject(cut.thrown);
     if (this.connection) return this.connection.next();
-    const { source, last } = this;
-    const connection = (this.connection = new Connection(this.options.signal, context.timeLeft));
-    const open = (own: AttemptContext): Items<T> =>
+    const connection = (this.connection = new Connection(
+      key,
+      this.options.signal,
+      context.timeLeft,
+    ));
+    const open = (own: StreamContext): Items<T> =>
       last && source.resume ? source.resume(last.item, own) : source.open(own);
     return connection.open(open, context).catch((thrown: unknown) => {
       const lasted = performance.now() - connection.openedAt >= HEALTHY_AFTER;
@@ -138,10 +165,30 @@ export class Cursor<T> implements Call<Read<T>> {
       }
       throw thrown;
     });
-  };
+  }
 
-  onFailure({ error }: Failure): void {
+  goesOn(run: Run<Read<T>>): Promise<void> | undefined {
+    return this.connection?.keepPlace((run as Attempt<Read<T>>).permit);
+  }
+
+  /** Gives the least delay before the source is opened again. */
+  onCut({ error }: Failure, { judgement }: Attempt<Read<T>>): number {
+    const { items = 0, openedAt = 0, permit } = this.connection ?? {};
+    const lasted = performance.now() - openedAt;
     this.drop(error);
+    // A subscription that has been healthy for long is cut now and then, with nothing wrong.
+    if (judgement && (lasted < HEALTHY_AFTER || this.veto())) {
+      permit?.onVerdict?.({ ...judgement.verdict(false), isLate: true });
+    }
+    if (!items) return 0;
+    this.flaps = items <= FLAP.items && lasted < FLAP.within ? this.flaps + 1 : 0;
+    return restAfter(this.flaps);
+  }
+
+  onFailure(failure: Failure, run: Run<Read<T>>): void {
+    const attempt = run as Attempt<Read<T>>;
+    const rest = this.onCut(failure, attempt);
+    attempt.floors = { hint: failure.hint, markedDelay: Math.max(failure.markedDelay, rest) };
   }
 
   /** Without `resume`, opening the source again would repeat its items. */
@@ -149,7 +196,7 @@ export class Cursor<T> implements Call<Read<T>> {
     return this.last && !this.source.resume ? 'spent-body' : undefined;
   }
 
-  private drop(error: unknown): void {
+  drop(error: unknown): void {
     this.connection?.drop(error);
     this.connection = undefined;
   }

@@ -1,36 +1,21 @@
-import { checkFunction, checkOptions } from '../check';
-import { type CallOptions, checkCallOptions } from '../engine/doors/calls';
+import { badInput, checkFunction, checkOptions } from '../check';
+import { CALL_KEYS, type CallOptions, checkCallOptions } from '../engine/doors/calls';
 import { checkNoPolling, resumablePlanOf } from '../engine/doors/plans';
+import type { Runner } from '../engine/doors/runners';
 import type { Executor } from '../executor';
-import { Cursor, Cut, type StreamSource } from './cursor';
+import { checkKeys } from '../failover/key-call';
+import { Rounds } from '../failover/rounds';
+import { Cursor, type StreamSource } from './cursor';
+import { streamOf } from './items';
+import { StreamKey } from './stream-key';
 
-type Stream<T> = AsyncGenerator<T, void, undefined>;
-
-async function* itemsOf<T>(cursor: Cursor<T>): Stream<T> {
-  try {
-    for (;;) {
-      let step;
-      try {
-        step = await cursor.read();
-      } catch (thrown) {
-        step = cursor.cutBy(thrown);
-      }
-      while (step instanceof Cut) step = await cursor.recover(step);
-      if (step.done) return await cursor.finish();
-      yield cursor.advance(step.value);
-    }
-  } finally {
-    await cursor.leave();
-  }
+/** The options of `retryStream`. */
+export interface StreamOptions<Key extends string = string> extends CallOptions {
+  /** Services to try in turn, as `failover` does: until the first item, and after it too if there is a `resume`. */
+  readonly keys?: readonly Key[] | undefined;
 }
 
-/** A generator would keep `return` and `throw` waiting behind a read, which may never end. */
-function interruptible<T>(stream: Stream<T>, cursor: Cursor<T>): Stream<T> {
-  const [end, fail] = [stream.return.bind(stream), stream.throw.bind(stream)];
-  stream.return = (value) => (cursor.interrupt(), end(value));
-  stream.throw = (error) => (cursor.interrupt(), fail(error));
-  return stream;
-}
+const PLACE = 'retryStream: options';
 
 /**
  * An async iterable that outlives its source's failures, and gives each item once, in order.
@@ -41,10 +26,20 @@ function interruptible<T>(stream: Stream<T>, cursor: Cursor<T>): Stream<T> {
  * const rows = retryStream(executor, { open: () => scan(0), resume: (last) => scan(last.id) });
  * for await (const row of rows) save(row);
  */
+export function retryStream<T, const Key extends string>(
+  executor: Executor,
+  source: StreamSource<T, Key>,
+  options: StreamOptions<Key> & { readonly keys: readonly Key[] },
+): AsyncGenerator<T, void, undefined>;
 export function retryStream<T>(
   executor: Executor,
   source: StreamSource<T>,
-  options?: CallOptions,
+  options?: StreamOptions,
+): AsyncGenerator<T, void, undefined>;
+export function retryStream<T>(
+  executor: Executor,
+  source: StreamSource<T>,
+  options?: StreamOptions,
 ): AsyncGenerator<T, void, undefined> {
   const policy = resumablePlanOf('retryStream: executor', executor);
   // Retrying an item for its value would drop it.
@@ -54,11 +49,15 @@ export function retryStream<T>(
   if (resume !== undefined) checkFunction('retryStream: resume', resume);
   // An instance of a class may hold what it likes, but in a literal another key is a misspelling.
   if (Object.hasOwn(source, 'open')) checkOptions('retryStream: source', rest, ['open', 'resume']);
-  const cursor = new Cursor(
-    policy,
-    executor.schedule,
-    source,
-    checkCallOptions('retryStream: options', options),
-  );
-  return interruptible(itemsOf(cursor), cursor);
+  const checked = checkCallOptions(PLACE, options, [...CALL_KEYS, 'keys']);
+  const cursor = new Cursor(policy, executor.schedule, source, checked);
+  if (options?.keys !== undefined) {
+    if (checked.key !== undefined) badInput(`${PLACE}.key`, 'nothing beside keys', checked.key);
+    const keys = checkKeys(`${PLACE}.keys`, options.keys);
+    const calls = keys.map(
+      (key) => new StreamKey(cursor, { ...cursor.options, key }, keys.length > 1),
+    );
+    cursor.runner = new Rounds(policy, calls, cursor).round as Runner;
+  }
+  return streamOf(cursor);
 }

@@ -1,4 +1,4 @@
-import type { GateRequest, Permit } from '../../engine/doors/gates';
+import type { Cost, GateRequest, Permit } from '../../engine/doors/gates';
 import { ConcurrencyCap } from './concurrency-cap';
 import { LatencyLimit } from './latency/latency-limit';
 import {
@@ -176,6 +176,11 @@ export class Capacity implements Load, SlotOwner, StoreHost {
     return worst;
   }
 
+  /** For how many milliseconds a cost uses up the scarcest limit. Where none counts it, each call is 1. */
+  shareOf(cost: Cost | undefined): number {
+    return Math.max(this.rateCaps.shareOf(cost), this.learned?.quotas.shareOf(cost) ?? 0) || 1;
+  }
+
   preference(now: number): Preference | undefined {
     let preference;
     for (const limit of this.limits) preference ??= limit.preference?.(now);
@@ -192,14 +197,17 @@ export class Capacity implements Load, SlotOwner, StoreHost {
     return !!(this.rates.length || this.shared);
   }
 
-  vacate(abandoned: Promise<unknown> | undefined): void {
-    this.awaited--;
-    if (!abandoned) return this.release();
+  /** An open stream is still awaited, and an abandoned run is not. */
+  vacate(goesOn: Promise<unknown> | undefined, isAwaited: boolean): void {
+    const staysAwaited = !!goesOn && isAwaited;
+    if (!staysAwaited) this.awaited--;
+    if (!goesOn) return this.release();
     const settled = (): void => {
+      if (staysAwaited) this.awaited--;
       this.release();
       this.onRoom();
     };
-    abandoned.then(settled, settled);
+    goesOn.then(settled, settled);
   }
 
   private release(): void {

@@ -19,8 +19,8 @@ export class ConcurrencyCap implements Limit<void> {
   take(): void {}
 
   hear(report: Report): void {
-    const { outcome, abandoned } = report;
-    if (!abandoned || outcome.type === 'done') return;
+    const { outcome, goesOn } = report;
+    if (!goesOn || outcome.type === 'done') return;
     const lastError = outcome.error;
     this.lastAbandoned = { pausedFor: 0, stalledSince: report.heardAt, lastError };
   }

@@ -37,8 +37,10 @@ export class Dispatcher implements Gate {
     if (tooCostly) return tooCostly;
     const now = performance.now();
     const leads = line.wouldLead(request);
-    // One that would go ahead of others must not take the place of a probe.
-    const mayPass = !line.size || (leads && !capacity.preference(now));
+    // One that would go ahead of others must not take the place of a probe, or a turn that is not charged.
+    const mayPass =
+      !line.size ||
+      (leads && request.tenant === line.next()?.request.tenant && !capacity.preference(now));
     if (mayPass && !capacity.waitFor(request, now)) return this.admit(request, now, now);
 
     const patience = Math.min(this.patienceOf(request, now), request.maxWait);
@@ -82,10 +84,9 @@ export class Dispatcher implements Gate {
       if (!objection && wait) {
         return this.hold(request, Math.min(now + wait, this.givesUpAt(blockage, joinedAt)), now);
       }
-      line.answer(
-        waiter,
-        objection ?? this.ifLate(waiter, now) ?? this.admit(request, joinedAt, now),
-      );
+      const refusal = objection ?? this.ifLate(waiter, now);
+      if (refusal) line.answer(waiter, refusal);
+      else line.answer(waiter, this.admit(request, joinedAt, now), capacity.shareOf(request.cost));
       if (capacity.isAllLearned) this.nesting.onStart(now, capacity.awaited, line.size);
     }
     this.rest();

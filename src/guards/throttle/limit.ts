@@ -73,7 +73,7 @@ export interface Report {
   readonly refusal: Refused | undefined;
   readonly outcome: Outcome<unknown>;
   /** Settles with the run, if that goes on after its attempt has ended. */
-  readonly abandoned: Promise<unknown> | undefined;
+  readonly goesOn: Promise<unknown> | undefined;
   readonly heardAt: number;
   /** What is left, now that it has ended. */
   readonly load: Load;
@@ -129,6 +129,8 @@ export interface Limit<Receipt = unknown> {
   take(turn: Turn): Receipt;
   /** The turn's function is about to run. */
   start?(turn: Turn, now: number): void;
+  /** A turn that has started says that it has spent `after`, and not `before`. */
+  correct?(turn: Turn, before: Cost | undefined, after: Cost): void;
   hear(report: Report, receipt: Receipt): Finding | void;
   figures(now: number): Figures;
   blockage?(now: number): Blockage | undefined;

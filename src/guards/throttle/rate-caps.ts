@@ -1,3 +1,4 @@
+import type { Cost } from '../../engine/doors/gates';
 import {
   amountOf,
   type Demand,
@@ -9,7 +10,8 @@ import {
 } from './limit';
 import { type Slice, Tally } from './tally';
 
-const amountFor = ({ given }: Tally, { cost }: Demand): number => amountOf(cost, given.unit) ?? 0;
+const amountFor = ({ given }: Tally, { cost }: Pick<Demand, 'cost'>): number =>
+  amountOf(cost, given.unit) ?? 0;
 
 /** The rates that were given. Each lets at most `rate` of its unit start in any `per` milliseconds. */
 export class RateCaps implements Limit<void> {
@@ -60,6 +62,14 @@ export class RateCaps implements Limit<void> {
     return wait;
   }
 
+  shareOf(cost: Cost | undefined): number {
+    let share = 0;
+    for (const tally of this.tallies) {
+      share = Math.max(share, (amountFor(tally, { cost }) * tally.given.per) / tally.given.rate);
+    }
+    return share;
+  }
+
   take(turn: Turn): void {
     this.unstarted++;
     for (const tally of this.tallies) tally.held += amountFor(tally, turn);
@@ -68,6 +78,15 @@ export class RateCaps implements Limit<void> {
   start(turn: Turn, now: number): void {
     this.release(turn);
     for (const tally of this.tallies) tally.add(amountFor(tally, turn), now);
+  }
+
+  correct({ startedAt = 0 }: Turn, before: Cost | undefined, after: Cost): void {
+    for (const tally of this.tallies) {
+      tally.correct(
+        amountFor(tally, { cost: after }) - amountFor(tally, { cost: before }),
+        startedAt,
+      );
+    }
   }
 
   hear({ turn, result }: Report): void {

@@ -19,7 +19,7 @@ export class TurnReport implements Report {
     readonly turn: Turn,
     readonly result: Result,
     readonly outcome: Outcome<unknown>,
-    readonly abandoned: Promise<unknown> | undefined,
+    readonly goesOn: Promise<unknown> | undefined,
     readonly load: Load,
   ) {
     if (outcome.type === 'failed' && (result === 'refused' || result === 'partial')) {

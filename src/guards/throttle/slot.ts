@@ -18,7 +18,7 @@ export interface SlotOwner extends Load {
   readonly settings: { readonly freeRetries: number };
   /** Whether any limit needs to know when an attempt really starts, which costs a clock read. */
   readonly countsStarts: boolean;
-  vacate(abandoned: Promise<unknown> | undefined): void;
+  vacate(goesOn: Promise<unknown> | undefined, isAwaited: boolean): void;
   onRoom(): void;
 }
 
@@ -53,6 +53,8 @@ export class Slot implements Permit, Turn {
   readonly excuses: Excuses;
   private readonly isMixed: boolean;
   private readonly countsStart: boolean;
+  /** What it has said that it really spent. */
+  private spent: Cost | undefined = undefined;
   /** Gone once the limits have heard. */
   private receipts: unknown[] | undefined;
 
@@ -83,12 +85,20 @@ export class Slot implements Permit, Turn {
     if (this.countsStart) for (const limit of this.limits) limit.start?.(this, this.startedAt);
   }
 
-  onEnd(outcome: Outcome<unknown>, abandoned?: Promise<unknown>): void {
-    this.owner.vacate(abandoned);
+  onEnd(outcome: Outcome<unknown>, goesOn?: Promise<unknown>): void {
+    this.owner.vacate(goesOn, outcome.type === 'done');
     // One service's failures must not hold back the calls that stand in for it at another.
     const known = this.isMixed ? 'unclear' : resultOf(outcome);
     const result = this.startedAt === undefined ? 'unused' : known;
-    if (result) this.report(result, outcome, abandoned);
+    if (result) this.report(result, outcome, goesOn);
+    this.owner.onRoom();
+  }
+
+  onCost(real: Cost): void {
+    const before = this.spent ?? this.cost;
+    const given = Object.entries(real).filter(([, amount]) => amount !== undefined);
+    const after = (this.spent = { ...before, ...Object.fromEntries(given) });
+    if (this.countsStart) for (const limit of this.limits) limit.correct?.(this, before, after);
     this.owner.onRoom();
   }
 
@@ -103,17 +113,17 @@ export class Slot implements Permit, Turn {
   private report(
     result: Result,
     outcome: Outcome<unknown>,
-    abandoned: Promise<unknown> | undefined,
+    goesOn: Promise<unknown> | undefined,
   ): void {
     const { limits, receipts } = this;
-    let report = new TurnReport(this, result, outcome, abandoned, this.owner);
+    let report = new TurnReport(this, result, outcome, goesOn, this.owner);
     this.receipts = undefined;
     let finding: Finding | undefined;
     for (let index = 0; index < limits.length; index++) {
       const found = limits[index]?.hear(report, receipts?.[index]);
       if (found) finding = { ...finding, ...found, isFree: finding?.isFree || found.isFree };
       if (found?.isExplained) {
-        report = new TurnReport(this, 'unclear', outcome, abandoned, this.owner);
+        report = new TurnReport(this, 'unclear', outcome, goesOn, this.owner);
       }
     }
     if (outcome.type === 'failed') this.conclude(outcome, finding ?? {});

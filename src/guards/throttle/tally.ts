@@ -33,6 +33,15 @@ export class Tally {
     }
   }
 
+  /** Changes what had started `at` some moment, if that still counts. */
+  correct(change: number, at: number): void {
+    const slice = change ? this.slices.firstOfLast((slice) => slice.at >= at) : undefined;
+    if (!slice || slice.at - at > this.given.per / SLICES) return;
+    const applied = Math.max(change, -slice.amount);
+    slice.amount += applied;
+    this.spent += applied;
+  }
+
   remaining(now: number): number {
     const { slices, given } = this;
     while (slices.size && !this.changesIn(now)) this.spent -= (slices.shift() as Slice).amount;

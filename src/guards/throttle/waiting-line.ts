@@ -1,7 +1,8 @@
 import type { GateRequest, Permit, Refusal } from '../../engine/doors/gates';
 import { Alarm, type Interrupts } from '../../signals/alarm';
-import { Heap, type Ranked } from '../../heap';
-import { OpenQueue, type Place } from '../../queue';
+import { Heap } from '../../heap';
+import type { OpenQueue, Place } from '../../queue';
+import { FairLane, type Tenant } from './fair-lane';
 import type { Preference } from './limit';
 
 type Answer = Permit | Refusal;
@@ -14,25 +15,18 @@ export interface Waiter {
 
 interface Entry extends Waiter {
   readonly lane: Lane;
+  readonly tenant: Tenant<Entry>;
   readonly resolve: (answer: Answer) => void;
   place: Place<Entry> | undefined;
   alarm: Alarm | undefined;
 }
 
-/** The attempts of one priority. */
-class Lane implements Ranked {
-  heapIndex = 0;
-  readonly retries = new OpenQueue<Entry>();
-  readonly firstAttempts = new OpenQueue<Entry>();
+type Lane = FairLane<Entry>;
 
-  constructor(readonly rank: number) {}
+const queueFor = (tenant: Tenant<Entry>, { isRetry }: GateRequest): OpenQueue<Entry> =>
+  isRetry ? tenant.retries : tenant.firstAttempts;
 
-  queueFor({ isRetry }: GateRequest): OpenQueue<Entry> {
-    return isRetry ? this.retries : this.firstAttempts;
-  }
-}
-
-/** The attempts that wait for a throttle: by priority, then retries first, and then in order. */
+/** The attempts that wait for a throttle: by priority, then by tenant, then retries first, and then in order. */
 export class WaitingLine {
   size = 0;
   firstAttempts = 0;
@@ -46,24 +40,29 @@ export class WaitingLine {
   next(preference?: Preference): Waiter | undefined {
     const lane = this.order.top;
     if (!lane) return undefined;
-    const { retries, firstAttempts } = lane;
+    const { retries, firstAttempts } = lane.order.top as Tenant<Entry>;
     if (!preference) return retries.first ?? firstAttempts.first;
-    return (preference === 'newest' ? firstAttempts.last : firstAttempts.first) ?? retries.first;
+    const newest =
+      preference === 'newest' ? (lane.newest?.firstAttempts.last ?? firstAttempts.last) : undefined;
+    return newest ?? firstAttempts.first ?? retries.first;
   }
 
   /** The next attempts of the highest priority. */
   peek(count: number): GateRequest[] {
-    const lane = this.order.top;
-    const retries = lane?.retries.head(count) ?? [];
-    const entries = [...retries, ...(lane?.firstAttempts.head(count - retries.length) ?? [])];
+    const entries: Entry[] = [];
+    for (const { retries, firstAttempts } of this.order.top?.order ?? []) {
+      if (entries.length === count) break;
+      entries.push(...retries.head(count - entries.length));
+      entries.push(...firstAttempts.head(count - entries.length));
+    }
     return entries.map(({ request }) => request);
   }
 
   /** Whether `request` would be the next to start, if it joined. */
-  wouldLead({ priority, isRetry }: GateRequest): boolean {
+  wouldLead({ priority, tenant, isRetry }: GateRequest): boolean {
     const lane = this.order.top;
     return (
-      !lane || priority > lane.rank || (priority === lane.rank && isRetry && !lane.retries.size)
+      !lane || priority > lane.rank || (priority === lane.rank && lane.wouldLead(tenant, isRetry))
     );
   }
 
@@ -90,13 +89,18 @@ export class WaitingLine {
     return true;
   }
 
-  /** Takes it out of the line. The attempt goes on in its own async context, as promises do. */
-  answer(waiter: Waiter, answer: Answer): void {
-    const { request, lane, place, alarm, resolve } = waiter as Entry;
-    lane.queueFor(request).remove(place as Place<Entry>);
+  /**
+   * Takes it out of the line, and charges its tenant the `share` of the limits that it takes. The attempt
+   * goes on in its own async context, as promises do.
+   */
+  answer(waiter: Waiter, answer: Answer, share = 0): void {
+    const { request, lane, tenant, place, alarm, resolve } = waiter as Entry;
+    queueFor(tenant, request).remove(place as Place<Entry>);
     this.size--;
     if (!request.isRetry) this.firstAttempts--;
-    if (!lane.retries.size && !lane.firstAttempts.size) {
+    if (--lane.size) {
+      lane.charge(tenant, share);
+    } else {
       this.lanes.delete(lane.rank);
       this.order.remove(lane);
     }
@@ -107,10 +111,21 @@ export class WaitingLine {
 
   private add(request: GateRequest, joinedAt: number, resolve: Entry['resolve']): Entry {
     const lane = this.laneFor(request.priority);
-    const entry: Entry = { request, joinedAt, lane, resolve, place: undefined, alarm: undefined };
-    entry.place = lane.queueFor(request).push(entry);
+    const tenant = lane.tenantNamed(request.tenant);
+    const entry: Entry = {
+      request,
+      joinedAt,
+      lane,
+      tenant,
+      resolve,
+      place: undefined,
+      alarm: undefined,
+    };
+    entry.place = queueFor(tenant, request).push(entry);
+    lane.size++;
     this.size++;
     if (!request.isRetry) this.firstAttempts++;
+    if (!request.isRetry) lane.newest = tenant;
     return entry;
   }
 
@@ -122,7 +137,7 @@ export class WaitingLine {
   private laneFor(priority: number): Lane {
     let lane = this.lanes.get(priority);
     if (!lane) {
-      this.lanes.set(priority, (lane = new Lane(priority)));
+      this.lanes.set(priority, (lane = new FairLane(priority)));
       this.order.add(lane);
     }
     return lane;

@@ -1,6 +1,11 @@
 import { type Job, type Processor, UnrecoverableError, type Worker } from 'bullmq';
 import { checkFunction, checkOperation, checkOptions } from '../../check';
-import { type AttemptContext, checkCost, checkKey, type Cost } from '../../engine/doors/calls';
+import {
+  type AttemptContext,
+  checkCallOptions,
+  checkKey,
+  type Cost,
+} from '../../engine/doors/calls';
 import { resumablePlanOf } from '../../engine/doors/plans';
 import type { Thrown } from '../../errors/matcher';
 import type { Executor } from '../../executor';
@@ -18,6 +23,8 @@ export interface RetryingProcessorOptions<J = Job> {
   readonly key?: ((job: J) => string) | undefined;
   /** What a job's attempt spends of a throttle's limits, such as `{ tokens: 1200 }`. */
   readonly cost?: ((job: J) => Cost | undefined) | undefined;
+  /** Whose job it is, so that a throttle can be fair. */
+  readonly tenant?: ((job: J) => string | undefined) | undefined;
 }
 
 /** `job => …`, `(job) => …` or `function ({ data }) …`, but no default and no rest parameter. */
@@ -49,11 +56,13 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
   const own = resumablePlanOf('retryingProcessor: executor', executor);
   const policy = { ...own, classifiers: [bullmqErrors, ...own.classifiers] };
   checkOperation('retryingProcessor: processor', processor);
-  const { key: keyOf, cost: costOf } = checkOptions('retryingProcessor: options', options, [
-    'key',
-    'cost',
-  ]);
+  const {
+    key: keyOf,
+    cost: costOf,
+    tenant: tenantOf,
+  } = checkOptions('retryingProcessor: options', options, ['key', 'cost', 'tenant']);
   if (costOf !== undefined) checkFunction('retryingProcessor: options.cost', costOf);
+  if (tenantOf !== undefined) checkFunction('retryingProcessor: options.tenant', tenantOf);
   if (keyOf !== undefined || gatesOf(policy).some(({ keyed }) => keyed)) {
     checkFunction('retryingProcessor: options.key', keyOf);
   }
@@ -75,15 +84,14 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
       return refuseJob(`the job's retry state cannot be read: ${(error as Error).message}`);
     }
     const key = keyOf && checkKey('retryingProcessor: options.key', keyOf(job));
-    const given = costOf?.(job);
-    const cost = given === undefined ? given : checkCost('retryingProcessor: options.cost', given);
+    const given = { signal, key, meta: job, cost: costOf?.(job), tenant: tenantOf?.(job) };
     const control = controlOf(workerOf(job));
     const operation = (context: AttemptContext): MaybeAsync<Result> => processor(job, context);
     const call = new JobCall(
       control?.policy ?? policy,
       executor.schedule,
       operation,
-      { signal, key, meta: job, cost },
+      costOf || tenantOf ? checkCallOptions('retryingProcessor: options', given) : given,
       job,
     );
     const delivery = new Delivery(call, token, stored, control);

@@ -44,6 +44,8 @@ export interface Holdings {
   readonly held: Amounts;
   /** Those that have started since its last message. */
   readonly started: Amounts;
+  /** Changes to what started earlier, by when Redis heard of that, oldest first. */
+  readonly corrections: readonly { readonly at: number; readonly change: Amounts }[];
 }
 
 /** What a throttle has learned from the service. */

@@ -1,3 +1,4 @@
+import type { Cost } from '../../engine/doors/calls';
 import type { Blockage, Demand, Figures, Finding, Report, Turn } from '../../guards/throttle/limit';
 import type { SharedLimit, StoreHost } from '../../guards/throttle/store';
 import { Alarm } from '../../signals/alarm';
@@ -5,7 +6,7 @@ import { type Granted, SharedLessons } from './lessons';
 import type { Link } from './link';
 import type { Message, Reply } from './protocol';
 import { Question } from './question';
-import { Grant, Turns } from './turns';
+import { Grant, type Starts, Turns } from './turns';
 
 /** Each lease is renewed five times in its life. */
 const RENEW_EVERY = { places: 5000, turns: 500 };
@@ -14,6 +15,8 @@ const RENEW_EVERY = { places: 5000, turns: 500 };
 export class RedisLimit implements SharedLimit<Granted | undefined> {
   private readonly id = crypto.randomUUID();
   private readonly turns = new Turns();
+  /** Only a turn that gave a cost is corrected here. */
+  private readonly startsOf = new WeakMap<Turn, Starts>();
   private readonly lessons: SharedLessons;
   /** Set only while the calls that it is for are starting. */
   private grant: ({ readonly turns: Grant } & Omit<Granted, 'mark'>) | undefined = undefined;
@@ -54,8 +57,17 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
     return granted;
   }
 
-  start({ cost }: Turn): void {
-    this.turns.start(cost);
+  start(turn: Turn): void {
+    const starts = this.turns.start(turn.cost);
+    if (turn.cost) this.startsOf.set(turn, starts);
+    this.tell();
+  }
+
+  correct(turn: Turn, before: Cost | undefined, after: Cost): void {
+    const starts = this.startsOf.get(turn);
+    if (!starts) return;
+    this.turns.correct(starts, before, after);
+    this.told = undefined;
     this.tell();
   }
 
@@ -149,6 +161,7 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
   private async send(ready: Demand[]): Promise<[Message, Reply | undefined]> {
     const { id, places, host } = this;
     const { concurrency } = host.settings;
+    const [starts, holdings] = this.turns.report();
     const message: Message = {
       id,
       rates: host.rates,
@@ -158,7 +171,7 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
         : undefined,
       isWaiting: host.waiting > 0,
       places,
-      ...this.turns.report(),
+      ...holdings,
       ...this.lessons.report(ready[0], performance.now()),
     };
     this.hasNews = false;
@@ -168,7 +181,9 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
     const reply = await this.link.send(message);
     this.unanswered--;
     if (reply) this.lessons.follow(reply, performance.now());
-    else this.turns.reportAgain(message.started);
+    if (reply) starts.at = reply.view.at;
+    else this.turns.reportAgain(starts);
+    this.hasNews ||= this.turns.hasCorrections;
     return [message, reply];
   }
 

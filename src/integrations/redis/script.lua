@@ -115,8 +115,27 @@ local function logStarts(before)
   keepFor(state.retention)
 end
 
+-- A change to what started at some moment is a change to the totals before every later entry.
+local function correct(corrections)
+  local log = redis.call('ZRANGEBYSCORE', logKey, corrections[1].at, '+inf', 'WITHSCORES')
+  local change, due = {}, 1
+  for index = 1, #log, 2 do
+    if next(change) then
+      local before = add(totalsBefore(log[index]), change, 1)
+      redis.call('ZREM', logKey, log[index])
+      redis.call('ZADD', logKey, log[index + 1], log[index]:sub(1, 17) .. cjson.encode(before))
+    end
+    while corrections[due] and corrections[due].at <= tonumber(log[index + 1]) do
+      if corrections[due].at > now - state.retention then add(change, corrections[due].change, 1) end
+      due = due + 1
+    end
+  end
+  add(state.totals, change, 1)
+end
+
 -- NEWS
 
+if message.corrections[1] then correct(message.corrections) end
 local startedBefore, hasStarts = started(), next(message.started)
 for _, name in ipairs(redis.call('ZRANGEBYSCORE', endsKey, '-inf', now, 'LIMIT', 0, CHORES)) do
   local kind, id = name:match('^(%a+):(.*)$')

@@ -1,5 +1,5 @@
 import type { Cost } from '../../engine/doors/calls';
-import type { Amounts, Mark } from './protocol';
+import type { Amounts, Holdings, Mark } from './protocol';
 
 /** Adds a turn's cost to `sum`, or takes it off. */
 export function add(sum: Amounts, cost: Cost | undefined, sign = 1): Amounts {
@@ -39,20 +39,33 @@ export class Grant {
   }
 }
 
-/** A throttle's turns, from when they are taken until Redis has heard that they have started. */
+/** The starts that one message reports. */
+export interface Starts {
+  readonly amounts: Amounts;
+  /** When Redis heard of them. */
+  at?: number;
+}
+
+/** A throttle's turns, from when they are taken until Redis has heard what they have spent. */
 export class Turns {
   unstarted = 0;
   private held: Amounts = {};
-  private started: Amounts = {};
+  private starts: Starts = { amounts: {} };
+  private readonly changes = new Map<Starts, Amounts>();
+
+  get hasCorrections(): boolean {
+    return this.changes.size > 0;
+  }
 
   take(cost: Cost | undefined): void {
     this.unstarted++;
     add(this.held, cost);
   }
 
-  start(cost: Cost | undefined): void {
+  start(cost: Cost | undefined): Starts {
     this.giveBack(cost);
-    add(this.started, cost);
+    add(this.starts.amounts, cost);
+    return this.starts;
   }
 
   giveBack(cost: Cost | undefined): void {
@@ -60,15 +73,31 @@ export class Turns {
     else this.held = {};
   }
 
-  /** Hands over the starts. */
-  report(): { held: Amounts; started: Amounts } {
-    const { held, started } = this;
-    this.started = {};
-    return { held, started };
+  correct(starts: Starts, before: Cost | undefined, after: Cost): void {
+    const isUnsent = starts === this.starts;
+    const change = isUnsent ? starts.amounts : (this.changes.get(starts) ?? {});
+    add(add(change, after), before, -1);
+    if (!isUnsent) this.changes.set(starts, change);
   }
 
-  /** A report may have been lost. To count its starts twice is safer than never. */
-  reportAgain(started: Amounts): void {
-    if (started.requests !== undefined) add(this.started, started);
+  /** Hands over the starts, and the corrections to those that Redis has answered for. */
+  report(): [Starts, Omit<Holdings, 'places'>] {
+    const { held, starts, changes } = this;
+    const corrections = [];
+    for (const [earlier, change] of changes) {
+      if (earlier.at !== undefined && changes.delete(earlier))
+        corrections.push({ at: earlier.at, change });
+    }
+    this.starts = { amounts: {} };
+    return [
+      starts,
+      { held, started: starts.amounts, corrections: corrections.sort((a, b) => a.at - b.at) },
+    ];
+  }
+
+  /** A report may have been lost. To count its starts twice, and uncorrected, is safer than never. */
+  reportAgain(starts: Starts): void {
+    starts.at = 0;
+    if (starts.amounts.requests !== undefined) add(this.starts.amounts, starts.amounts);
   }
 }

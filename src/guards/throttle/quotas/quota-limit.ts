@@ -1,6 +1,17 @@
-import type { Blockage, Demand, Figures, Finding, Limit, Preference, Report, Turn } from '../limit';
+import type { Cost } from '../../../engine/doors/gates';
+import {
+  amountOf,
+  type Blockage,
+  type Demand,
+  type Figures,
+  type Finding,
+  type Limit,
+  type Preference,
+  type Report,
+  type Turn,
+} from '../limit';
 import { longestOf, Quotas } from './quotas';
-import { plus, type Spending } from './spending';
+import { meanOf, plus, type Spending } from './spending';
 import { saidIn } from './stated';
 
 /** Keeps one throttle within the quotas that its own calls' answers state. */
@@ -13,6 +24,18 @@ export class QuotaLimit implements Limit<Spending> {
 
   waitFor(demand: Demand, now: number): number {
     return this.quotas.isEmpty ? 0 : longestOf(this.quotas.allowancesFor(demand, now));
+  }
+
+  /** A stated quota is taken to be for a minute. */
+  shareOf(cost: Cost | undefined): number {
+    let share = 0;
+    for (const { unit, limit } of this.quotas.latest) {
+      share = Math.max(
+        share,
+        (60_000 * (amountOf(cost, unit) ?? meanOf(this.quotas.spending, unit))) / limit,
+      );
+    }
+    return share;
   }
 
   take(turn: Turn): Spending {

@@ -33,8 +33,8 @@ export class Quota {
   readonly unit: string;
   audit: Audit = guess(1, 0);
   claim = claims.UNCHECKED;
+  limit = 0;
   private readonly supply: Supply;
-  private limit = 0;
   private newest: { readonly reading: Reading; readonly sent: Spending } | undefined = undefined;
   private answersSinceNewest = 0;
   private highestPriority = -Infinity;

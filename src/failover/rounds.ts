@@ -1,4 +1,4 @@
-import { FunctionCall, type Stop, stop } from '../engine/doors/calls';
+import { type CheckedOptions, type Stop, stop } from '../engine/doors/calls';
 import type { Plan } from '../engine/doors/plans';
 import {
   askHandler,
@@ -19,21 +19,23 @@ function least<E>(items: E[], measure: (item: E) => number): E | undefined {
   return items[measures.indexOf(Math.min(...measures))];
 }
 
-/** Each of its attempts is a round of the keys. Its own options are those of the key that the next will start at. */
-export class FailoverCall<T> extends FunctionCall<T> {
+/** Makes each attempt of a call a round of its keys. */
+export class Rounds<T> {
   constructor(
     private readonly plan: Plan,
     private keys: KeyCall<T>[],
-  ) {
-    const { schedule, send, options } = keys[0] as KeyCall<T>;
-    super(plan, schedule, send, options);
-  }
+    /** Its options are kept to those of the key that the next round will start at. */
+    private readonly call: { options: CheckedOptions },
+  ) {}
 
-  /** Its runner. */
+  /** The call's runner. */
   readonly round = async (execution: Execution<T>, round: Attempt<T>): Promise<Attempt<T>> => {
     for (const key of this.keys) key.tried = false;
-    let key = this.nextKey(execution) ?? this.soonest(execution);
-    const hint = key.hintLeft();
+    let key =
+      this.keys.find(({ isUnderWay }) => isUnderWay) ??
+      this.nextKey(execution) ??
+      this.soonest(execution);
+    const hint = key.isUnderWay ? 0 : key.hintLeft();
     // The key that the delay was chosen for has closed since.
     if (hint) {
       const wait = fitInTime(this.plan, hint, { hint: 0, markedDelay: 0 }, execution.elapsed());
@@ -73,7 +75,7 @@ export class FailoverCall<T> extends FunctionCall<T> {
   ): MaybeAsync<Attempt<T>> {
     const isOther = (other: KeyCall<T>): boolean => other !== key && !other.tried;
     const mayQueue = this.plan.gates && gatesOf(this.plan, 'Throttle').some(({ keyed }) => keyed);
-    if (!mayQueue || !this.keys.some(isOther)) return new Attempt(key, number);
+    if (!mayQueue || key.isUnderWay || !this.keys.some(isOther)) return new Attempt(key, number);
     const others = (): KeyCall<T>[] =>
       this.keys.filter((other) => isOther(other) && !other.hintLeft());
     return firstWithRoom(execution, number, key, others);
@@ -84,7 +86,7 @@ export class FailoverCall<T> extends FunctionCall<T> {
     const usable = this.keys.filter(({ rejected }) => !rejected);
     if (usable.length) this.keys = usable;
     const soonest = this.soonest(execution);
-    this.options = soonest.options;
+    this.call.options = soonest.options;
     failed.floors = { hint: soonest.hintLeft(), markedDelay: 0 };
     return failed;
   }
