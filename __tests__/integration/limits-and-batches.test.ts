@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { Executor, Throttle } from 'retry-executor';
 import { createRetryableFetch } from 'retry-executor/http';
 import { serve } from '../../examples/support/serve.mjs';
+import { node } from '../support/run';
 import { until } from '../support/server';
 import { times } from '../support/throttled';
 import { seenBy } from './support/seen-by';
@@ -24,6 +25,24 @@ test.each([
 test('express-rate-limit’s windows of a second are filled, from whatever moment a batch starts', async () => {
   const runs = await seenBy('express-window.mjs', '4');
   expect(runs).toEqual(Array(4).fill({ served: 1000, time: expect.toBeBelow(1.15) }));
+});
+
+test.each(['openai', 'ai'])(
+  'a streamed answer through %s fails over, and reports its tokens',
+  async (sdk) => {
+    expect(await seenBy('llm-gateway.mjs', sdk)).toEqual({
+      healthy: ['primary!', 42, 0],
+      'a 503': ['backup!', 42, 0],
+      'an error as the first event': ['backup!', 42, 0],
+      'a stall': ['backup!', 42, 0],
+    });
+  },
+);
+
+test('files from nginx, through a proxy that cuts, arrive whole and within the cap', async () => {
+  const seen = JSON.parse(await node(['__tests__/integration/support/cut-downloads.mjs', '40']));
+  expect(seen).toMatchObject({ right: 40, mostAtOnce: 4 });
+  expect(seen.cuts).toBeGreaterThan(20);
 });
 
 test('DynamoDB’s partial writes store every item once, and the breaker stays closed', async () => {

@@ -10,6 +10,7 @@ import {
 } from 'node:fs';
 import { constants, createSecureServer } from 'node:http2';
 import { tmpdir } from 'node:os';
+import { gzipSync } from 'node:zlib';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { node, ROOT, run, typeCheck } from '../support/run';
@@ -144,6 +145,8 @@ describe('against a flaky server', () => {
     post: ['status 503', 0],
     postLimited: ['application/x-www-form-urlencoded a=1', 1],
     abort: 'TimeoutError',
+    resumed: ['first half, second half', true],
+    notResumed: ['rejected', 'rejected'],
   };
   const imports = {
     'retry-executor': '/node_modules/retry-executor/dist/index.mjs',
@@ -173,7 +176,33 @@ describe('against a flaky server', () => {
       const step =
         script[requests.filter((request) => request.url === url).length - 1] ?? script.at(-1);
       const echo = reply(200, {}, `${headers['content-type']?.split(';')[0]} ${body}`);
-      ({ ok: reply(200, {}, 'ok'), echo, drop, hang, mid: dropMidBody })[step]?.(response);
+      const half = (more, bytes) => () =>
+        response
+          .writeHead(200, { etag: '"1"', 'content-length': 23, ...more })
+          .write(bytes, () => setTimeout(drop, 100, response));
+      const rest = (etag) => reply(206, { etag, 'content-range': 'bytes 12-22/23' }, 'second half');
+      const zipped = gzipSync('first half, second half', { level: 0 });
+      const downloads = {
+        half: half({}, 'first half, '),
+        zipped: half(
+          { 'content-encoding': 'gzip', 'content-length': zipped.length },
+          zipped.subarray(0, 27),
+        ),
+        rest: rest('"1"'),
+        zippedRest: reply(
+          206,
+          {
+            etag: '"1"',
+            'content-encoding': 'gzip',
+            'content-range': `bytes 12-${zipped.length - 1}/${zipped.length}`,
+          },
+          zipped.subarray(12),
+        ),
+        changed: rest('"2"'),
+      };
+      ({ ok: reply(200, {}, 'ok'), echo, drop, hang, mid: dropMidBody, ...downloads })[step]?.(
+        response,
+      );
       if (Number(step)) reply(Number(step))(response);
     });
     return { url, refusedUrl: await deadUrl(), badCertificateUrl: await serveBadCertificate() };

@@ -96,6 +96,26 @@ test('a cheap call runs just after a costly one has been refused', async () => {
   expect(oks).toEqual([false, true]);
 });
 
+test('a reported cost replaces the estimate for every throttle, until its period ends', async () => {
+  const clock = { now: 1.8e12 };
+  const options = { limits: [{ rate: 1000, per: 60_000, unit: 'tokens' }], maxQueue: 0 };
+  const spend = (tokens) =>
+    sharing(onClock(clock), name, options).executor.executeSettled(({ reportCost }) => reportCost, {
+      cost: { tokens },
+    });
+  const after = async (ms, action) => (await sleep(30), (clock.now += ms), action());
+  const first = await spend(500);
+  await after(10_000, () => spend(400));
+  await after(10_000, () => first.value({ tokens: 50 }));
+  const oks = [
+    await after(0, () => spend(551)),
+    await spend(550),
+    await after(45_000, () => spend(51)),
+    await spend(50),
+  ];
+  expect(oks.map(({ ok }) => ok)).toEqual([false, true, false, true]);
+});
+
 test('1,000 throttles of one call each keep to one concurrency', async () => {
   let [running, most] = [0, 0];
   const call = async () => ((most = Math.max(most, ++running)), await sleep(1500), running--);

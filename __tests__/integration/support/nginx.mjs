@@ -3,7 +3,11 @@ import { startWebServer } from './web-server.mjs';
 const TEMP_PATHS = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'];
 
 /** Starts an nginx in front of `upstream`. `limit` may use the zones `rate`, of 50 a second, and `conn`. */
-export function startNginx(upstream, limit) {
+export const startNginx = (upstream, limit) => startWith(`${limit}; proxy_pass ${upstream}`);
+
+export const serveFolder = (folder) => startWith(`root ${folder}`);
+
+function startWith(directives) {
   return startWebServer({
     program: 'nginx',
     debianPackage: 'nginx-light',
@@ -18,7 +22,7 @@ export function startNginx(upstream, limit) {
         limit_conn_zone $server_port zone=conn:1m;
         limit_req_log_level info;
         limit_conn_log_level info;
-        server { listen 127.0.0.1:${port}; location / { ${limit}; proxy_pass ${upstream}; } }
+        server { listen 127.0.0.1:${port}; location / { ${directives}; } }
       }`,
   });
 }

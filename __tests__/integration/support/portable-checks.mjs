@@ -19,6 +19,14 @@ export async function check({ url, refusedUrl, badCertificateUrl }) {
     return [outcome, retries];
   }
 
+  const download = (path) =>
+    createRetryableFetch({ executor: executor.withThrottle(new Throttle()), resume: true })(
+      url + path,
+      { cache: 'no-store' },
+    );
+  const textOf = (response) => response.text().catch(() => 'rejected');
+  const resumed = await download('/half,rest');
+
   const form = new URLSearchParams({ a: '1' });
   return {
     chain: await executor.execute(() => text('/503,503,ok')),
@@ -40,6 +48,11 @@ export async function check({ url, refusedUrl, badCertificateUrl }) {
     request: await viaClient(new Request(`${url}/503,503,echo`, { method: 'PUT', body: form })),
     post: await viaClient(`${url}/503,echo`, { method: 'POST', body: form }),
     postLimited: await viaClient(`${url}/429,echo`, { method: 'POST', body: form }),
+    resumed: [await textOf(resumed), resumed.url === `${url}/half,rest`],
+    notResumed: [
+      await textOf(await download('/half,changed')),
+      await textOf(await download('/zipped,zippedRest')),
+    ],
     abort: await executor
       .withDelay(60_000)
       .execute(() => text('/503'), { signal: AbortSignal.timeout(100) })
