@@ -9,6 +9,7 @@ import { reportOutcomes, reportOutcomesOnSockets } from './outcomes/report.mjs';
 import { reportOverhead } from './overhead.mjs';
 import { reportRealLimiters } from './real/report.mjs';
 import {
+  reportDownloads,
   reportLongBatch,
   reportLongStream,
   reportManyKeys,
@@ -16,6 +17,7 @@ import {
   reportPartialBatch,
   reportQueueing,
   reportSoak,
+  reportTenants,
   reportWaiting,
 } from './scale.mjs';
 import { reportStore } from './store.mjs';
@@ -30,6 +32,7 @@ const reports = {
   outcomes: reportOutcomes,
   waiting: reportWaiting,
   queueing: reportQueueing,
+  tenants: reportTenants,
   'many-keys': reportManyKeys,
   'long-stream': reportLongStream,
   'long-batch': reportLongBatch,
@@ -40,6 +43,7 @@ const optIn = {
   real: reportRealLimiters,
   store: reportStore,
   soak: reportSoak,
+  downloads: reportDownloads,
   'night-batch': reportNightBatch,
   dynamodb: reportPartialBatch,
   sockets: reportOutcomesOnSockets,

@@ -1,4 +1,4 @@
-import { runChild, verdict, whole } from './child.mjs';
+import { medians, runChild, verdict, whole } from './child.mjs';
 
 export function reportWaiting() {
   const [small, large] = [10_000, 100_000].map((n) => runChild('waiting.mjs', 'ours', n));
@@ -66,5 +66,27 @@ export function reportNightBatch() {
   console.log(
     `- ${whole(ended)} rows over real sockets, in ${whole(seconds)} s, with ${whole(refused)} 429s: ${lost} good rows ` +
       `lost, and the heap grew by ${(grown / 1e6).toFixed(1)} MB: ${verdict(lost <= 100 && grown < 30e6)}.`,
+  );
+}
+
+export function reportTenants() {
+  const { 10: few, 100_000: many } = medians([10, 100_000], (count) =>
+    runChild('tenants.mjs', count),
+  );
+  console.log(
+    `- Nanoseconds for each queued call: ${whole(few)} with 10 tenants, and ${whole(many)} with 100,000.`,
+  );
+}
+
+export function reportDownloads() {
+  const { right, cuts, mostAtOnce } = runChild(
+    '../__tests__/integration/support/cut-downloads.mjs',
+    500,
+  );
+  const { plain, ours, grown } = runChild('downloads.mjs');
+  console.log(
+    `- Of 500 downloads, cut ${whole(cuts)} times, ${right} were right, with at most ${mostAtOnce} at once: ` +
+      `${verdict(right === 500 && mostAtOnce <= 4)}. An uncut body reads at ${whole(ours)} MB/s, against plain fetch's ` +
+      `${whole(plain)}: ${verdict(ours >= 0.95 * plain)}. Memory grew by ${(grown / 1e6).toFixed(1)} MB over 500 MB.`,
   );
 }
