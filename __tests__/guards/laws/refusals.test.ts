@@ -157,6 +157,17 @@ describe('a pause', () => {
     expect(law.blockage(clock.now).pausedFor).toBeCloseTo(60_000);
   });
 
+  test('for a silent outage lowers no pace, unless another soon follows', () => {
+    const { clock, fail, pass, failUntilPaused, rate } = setUp();
+    function rateAfterOutage() {
+      for (const end = clock.now + 6000; clock.now < end;) pass();
+      failUntilPaused(BUSY);
+      for (const end = clock.now + 20_000; clock.now < end;) fail(BUSY);
+      return (pass(), rate());
+    }
+    expect([rateAfterOutage(), rateAfterOutage()]).toEqual([Infinity, expect.toBeBelow(1e6)]);
+  });
+
   test('lets a new call try within 4.5 s, once it has given up', () => {
     const { clock, feed, fail, failUntilPaused, waitAt } = setUp();
     feed('.');

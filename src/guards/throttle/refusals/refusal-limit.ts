@@ -36,10 +36,14 @@ const FEW_WAITING = 8;
 /** After waiting in vain for so many lone calls, it takes the next to be bad too. */
 const BAD_CALLS_TO_DOUBT = 2;
 
+/** A service that takes all it is sent for this long has no limit that a burst would meet. */
+const HEALTHY_FOR = 5000;
+
 /** A receipt is the turn's place among the round's evidence, or this. */
 const NO_EVIDENCE = 0;
 
 export class RefusalLimit implements Limit<number> {
+  readonly name = 'refusals';
   private cuts = new Cuts();
   private readonly strikes = new Strikes();
   private readonly hints = new Hints();
@@ -53,6 +57,7 @@ export class RefusalLimit implements Limit<number> {
   /** Whether the calls at the front of the line seem to fail for a reason of their own. */
   private avoidsFront = false;
   private badCalls = 0;
+  private lastOutageEnd = -Infinity;
 
   constructor(private readonly host: { readonly settings: { readonly maxPause: number } }) {}
 
@@ -212,12 +217,27 @@ export class RefusalLimit implements Limit<number> {
       this.avoidsFront =
         !!this.pace && round.accepted <= 1 && pause.failedProbes === 1 && !probe.isRetry;
       // If nothing was accepted, the pace was not at fault.
-      if (round.accepted > 0 && !this.avoidsFront) this.cut(round, pause, probe.takenAt);
+      if (
+        round.accepted > 0 &&
+        !this.avoidsFront &&
+        !this.takeAsOutage(round, pause, probe.takenAt)
+      ) {
+        this.cut(round, pause, probe.takenAt);
+      }
       round = this.round = new Round(probe, this.pace ? PACED : this.noise);
       round.places = 1;
     }
     this.pace?.take(probe);
     round.add(probe, !!this.pace);
+  }
+
+  /** One long silence is an outage, and the backlog should drain at once. A second soon after is a limit. */
+  private takeAsOutage(round: Round, pause: Pause, now: number): boolean {
+    const wasHealthy = !this.pace && pause.since - round.first.takenAt >= HEALTHY_FOR;
+    if (!wasHealthy || pause.sign !== 'busy' || !pause.isOutage(now)) return false;
+    const isFirst = pause.since > this.lastOutageEnd + FORGET_AFTER;
+    this.lastOutageEnd = now;
+    return isFirst;
   }
 
   private cut(round: Round, { since, failedProbes, sign }: Pause, now: number): void {
