@@ -102,9 +102,15 @@ test('in an outage plain retries storm, a budget and a breaker do not, and old e
     (all) => all['Plain retries'].load > 3 && all.Budget.load < 1.5 && all.Breaker.load < 0.2,
   );
   expect(await clients()).toMatchObject({
-    Budget: { error: 'HTTP 503 Down for maintenance' },
-    Breaker: { error: 'The circuit breaker is open' },
+    Budget: { error: 'Last error: HTTP 503 Down for maintenance' },
+    Breaker: { error: 'Last error: The circuit breaker is open' },
   });
+  await page.waitForTimeout(4000);
+  await press('Healthy');
+  await page
+    .locator('section', { hasText: 'Throttle' })
+    .getByText('sending the calls that it had queued')
+    .waitFor();
   await recover();
 });
 
@@ -113,6 +119,11 @@ test('a reload keeps the past with each trouble named, and the page fits 390 px'
   await page.reload();
   await page.getByRole('img', { name: 'Rate limit, then Outage' }).first().waitFor();
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(390);
+  await page.evaluate('scrollTo(0, document.body.scrollHeight)');
+  const tops = await page.$$eval('button, li', (all) =>
+    all.map((one) => one.getBoundingClientRect().top),
+  );
+  expect([tops.length, tops.filter((top) => top < 0 || top > 150)]).toEqual([8, []]);
 });
 
 test('a seventh tab works', async () => {
@@ -139,6 +150,14 @@ test('it says when the data is stale or a press is unanswered, and takes that ba
 test('after a restart, the same page goes on', async () => {
   server.kill();
   await shows('these figures are stale');
+  await press('Outage');
+  await shows('has not answered “Outage”', 'alert');
+  await page.waitForTimeout(2000);
   await startServer();
   await shows('The service is healthy.');
+  await page
+    .getByRole('img', { name: /No data$/ })
+    .first()
+    .waitFor();
+  expect(await page.locator('[role=alert]').textContent()).toBe('');
 });

@@ -3,17 +3,24 @@ import uPlot from '/uplot.mjs';
 const SECONDS_SHOWN = 60;
 const HEIGHT = 104;
 
-const BANDS = {
+/** A longer time between two samples is a gap, where the server was not running. */
+const LONGEST_STEP = 1500;
+
+export const BANDS = {
   outage: { name: 'Outage', colour: '#fbdcd7' },
   limit: { name: 'Rate limit', colour: '#fde9c8' },
   tail: { name: 'Slow tail', colour: '#dfe6f7' },
+  gap: { name: 'No data', colour: '#eceef0' },
 };
+
+/** Load is drawn on a scale that is even near 0, and squeezes a backlog that drains. */
+const HIGHEST_LOAD = 30;
 
 /** Every client's chart of one kind has the same fixed axes, so that they can be compared. */
 const KINDS = {
   load: {
-    scale: { range: [0, 5.2] },
-    ticks: { 0: '0', 1: '1×', 4: '4×' },
+    scale: { distr: 4, range: [0, HIGHEST_LOAD] },
+    ticks: { 0: '0', 1: '1×', 4: '4×', 16: '16×' },
     lines: {
       load: { stroke: '#1f2933', width: 2 },
       limited: { stroke: '#d55e00', fill: '#d55e0099' },
@@ -25,6 +32,14 @@ const KINDS = {
     lines: { slowest: { stroke: '#0072b2', width: 2 } },
   },
 };
+
+/** Puts an empty sample in each gap, so that no line is drawn across it. */
+function withGaps(samples) {
+  return samples.flatMap((sample, index) => {
+    const isAfterGap = sample.time - samples[index - 1]?.time > LONGEST_STEP;
+    return isAfterGap ? [{ time: sample.time - 1, trouble: 'gap' }, sample] : sample;
+  });
+}
 
 /** Each stretch of one trouble, in seconds before now. */
 function bandsIn(samples, ages) {
@@ -89,17 +104,16 @@ export function createChart(kind, holder) {
   };
   const chart = new uPlot(options, [], holder);
 
-  return (samples, client) => {
+  return (received, client) => {
+    const samples = withGaps(received);
     const ages = samples.map(({ time }) => (time - samples.at(-1).time) / 1000);
-    const valuesOf = (line) => samples.map(({ rows }) => rows[client].latest[line] || null);
+    const valueOf = (line, value) =>
+      line === 'load' ? Math.min(value, HIGHEST_LOAD) : value || null;
+    const valuesOf = (line) =>
+      samples.map(({ rows }) => (rows ? valueOf(line, rows[client].latest[line]) : null));
     bands = bandsIn(samples, ages);
     holder.ariaLabel = `The last minute: ${bands.map(({ name }) => name).join(', then ') || 'healthy'}`;
     chart.setSize({ width: holder.clientWidth, height: HEIGHT });
-    chart.setData([
-      ages,
-      ...Object.keys(lines).map((line) =>
-        line === 'load' ? valuesOf(line).map(Number) : valuesOf(line),
-      ),
-    ]);
+    chart.setData([ages, ...Object.keys(lines).map(valuesOf)]);
   };
 }

@@ -1,4 +1,4 @@
-import { createChart } from '/charts.mjs';
+import { BANDS, createChart } from '/charts.mjs';
 
 const [ASK_EVERY, PATIENCE] = [500, 2000];
 const STATES = {
@@ -20,6 +20,9 @@ const percent = (share) => (share === null ? '–' : `${Math.floor(100 * share)}
 const duration = (ms) =>
   ms === null ? '–' : ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`;
 
+/** More calls succeed than are being made. */
+const isCatchingUp = ({ succeeded }) => succeeded > 1.3;
+
 function addPanel() {
   const element = document.querySelector('template').content.firstElementChild.cloneNode(true);
   document.querySelector('main').append(element);
@@ -38,7 +41,8 @@ function showClient({ name, about, mean }, index) {
     limited: percent(mean.load ? mean.limited / mean.load : null),
     served: percent(mean.served),
     slowest: duration(mean.slowest),
-    error: mean.error ?? '',
+    error: mean.error ? `Last error: ${mean.error}` : '',
+    note: isCatchingUp(mean) ? 'It is sending the calls that it had queued.' : '',
   };
   for (const [key, text] of Object.entries(texts)) {
     element.querySelector(`[data-text=${key}]`).textContent = text;
@@ -60,10 +64,17 @@ async function refresh() {
   );
   if (!samples.length) return;
   const { trouble, rows } = samples.at(-1);
+  const wasStale = document.body.classList.contains('stale');
   rows.forEach(showClient);
   say(STATES[trouble], false);
   for (const button of buttons) button.ariaPressed = button.value === trouble;
-  if (pressed?.value === trouble) [pressed, alert.textContent] = [undefined, ''];
+  if (wasStale || pressed?.value === trouble) [pressed, alert.textContent] = [undefined, ''];
+}
+
+for (const { name, colour } of Object.values(BANDS)) {
+  const swatch = Object.assign(document.createElement('li'), { textContent: name });
+  swatch.style.background = colour;
+  document.querySelector('ul').append(swatch);
 }
 
 for (const button of buttons) {

@@ -50,6 +50,7 @@ function summarize(periods) {
     load: total('requests') / total('seconds') / CALLS_PER_SECOND,
     limited: total('limited') / total('seconds') / CALLS_PER_SECOND,
     served: calls.length ? calls.filter(({ error }) => !error).length / calls.length : null,
+    succeeded: calls.filter(({ error }) => !error).length / total('seconds') / CALLS_PER_SECOND,
     slowest: slowestOf(calls),
     error: calls.findLast(({ error }) => error)?.error,
   };
