@@ -41,6 +41,8 @@ export type { ErrorChannel, ErrorEvent } from './observe/error-channel';
 export type {
   GiveUpEvent,
   HedgeEvent,
+  HeldBy,
+  HoldEvent,
   Observer,
   RetryEvent,
   StoppedBy,

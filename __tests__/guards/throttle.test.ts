@@ -20,6 +20,7 @@ describe('on a fake clock', () => {
     expect(throttle.snapshot()).toEqual({
       running: 2,
       queued: 3,
+      heldBy: 'concurrency',
       concurrency: 2,
       rate: Infinity,
       pausedFor: 0,

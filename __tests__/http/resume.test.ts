@@ -30,8 +30,9 @@ const part =
     response.writeHead(from === undefined ? 200 : 206, { ...range, ...headers });
     const bytes = body ?? file.subarray(start, to);
     if (cutAfter === Infinity) response.end(bytes);
-    else
+    else {
       response.write(bytes.subarray(0, cutAfter), () => setTimeout(() => response.destroy(), 20));
+    }
   };
 const status = (code, headers?) => (response) => response.writeHead(code, headers).end();
 const CUT = part({ cutAfter: 10_000 });

@@ -91,8 +91,9 @@ test('a cheap call runs just after a costly one has been refused', async () => {
   await share(options).executor.execute(now, { cost: { tokens: 8 } });
   const { executor } = share(options);
   const oks = [];
-  for (const tokens of [5, 1])
+  for (const tokens of [5, 1]) {
     oks.push((await executor.executeSettled(now, { cost: { tokens } })).ok);
+  }
   expect(oks).toEqual([false, true]);
 });
 
@@ -114,6 +115,25 @@ test('a reported cost replaces the estimate for every throttle, until its period
     await spend(50),
   ];
   expect(oks.map(({ ok }) => ok)).toEqual([false, true, false, true]);
+});
+
+test('a burst is shared, and comes back evenly', async () => {
+  const [options, began] = [{ rate: 20, burst: 30 }, now()];
+  const starts = (await Promise.all(times(50, () => share(options).executor.execute(now))))
+    .sort()
+    .map((start) => start - began);
+  expect([starts[29], starts[39] >= 500, starts[49] >= 1000, starts[49]]).toEqual([
+    expect.toBeBelow(400),
+    true,
+    true,
+    expect.toBeBelow(1400),
+  ]);
+});
+
+test('a call that waits for Redis is held by the store', async () => {
+  const { executor, throttle } = share();
+  const call = executor.execute(now);
+  expect([throttle.snapshot().heldBy, await call]).toEqual(['store', expect.any(Number)]);
 });
 
 test('1,000 throttles of one call each keep to one concurrency', async () => {
@@ -329,8 +349,9 @@ test('the manual lists every command that an ACL must allow', async () => {
   });
   const options = { rate: 2, per: DAY, concurrency: 5, maxQueue: 0 };
   const served = [];
-  for (let process = 0; process < 3; process++)
+  for (let process = 0; process < 3; process++) {
     served.push(await servedInTurn(sharing(limitedClient, name, options).executor, 1));
+  }
   expect(served).toEqual([1, 1, 0]);
   await sleep(50);
   limitedClient.disconnect();

@@ -166,6 +166,10 @@ describe('observeGuards', () => {
         [of('hosts'), 0],
         [of('idle'), 0],
       ],
+      'retry_executor.throttle.held {throttle}': expect.arrayContaining([
+        [of('hosts', { 'retry_executor.held_by': 'concurrency' }), 1],
+        [of('hosts', { 'retry_executor.held_by': 'rate' }), 0],
+      ]),
       'retry_executor.throttle.wait s': [[of('hosts'), { count: 4, sum: 4 }]],
       'retry_executor.breaker.state {breaker}': [
         state('closed', 1),

@@ -69,8 +69,9 @@ describe('an open stream', () => {
     );
     await Promise.all(streams.map((stream) => stream.next()));
     const states = [];
-    for (const stream of streams.slice(0, 5))
+    for (const stream of streams.slice(0, 5)) {
       states.push((await rejection(stream.next()), breaker.state));
+    }
     expect(states).toEqual([...Array(4).fill('closed'), 'open']);
   });
 

@@ -20,8 +20,9 @@ try {
   for await (const end of retryEach(executor, endless(), () => {}, {
     signal: stop.signal,
     maxStall: 0,
-  }))
+  })) {
     void end;
+  }
 } catch (reason) {
   thrown = reason;
 }

@@ -139,8 +139,12 @@ export class Batch<Item, T> implements RunningBatch<ItemEnd<Item, T>>, Outlet<It
       this.readers.shift()?.resolve({ done: false, value: end });
     }
     const { failure, stopped = failure, hasEnded } = this.intake;
-    if (!this.readers.size || !(this.isOver || (hasEnded && !this.pulled.size && !this.ready.size)))
+    if (
+      !this.readers.size ||
+      !(this.isOver || (hasEnded && !this.pulled.size && !this.ready.size))
+    ) {
       return;
+    }
     if (stopped && !this.isOver) this.readers.shift()?.reject((failure ?? stopped).error);
     this.finish();
   }

@@ -115,8 +115,9 @@ export class Lanes<E extends Waiting<E>> {
 
   /** What is known of an idle key is kept only while there are few keys. */
   private sweep(): void {
-    for (const [key, lane] of this.byKey)
+    for (const [key, lane] of this.byKey) {
       if (!lane.open && !lane.backlog.size) this.byKey.delete(key);
+    }
     this.sweepAt = LARGEST_WINDOW + 2 * this.byKey.size;
   }
 }

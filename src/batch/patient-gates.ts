@@ -147,8 +147,9 @@ export class PatientGates implements Gates {
       while (answer.type !== 'permit' && this.isWorthRest(answer, standing, call)) {
         lane.restsUntil = performance.now() + answer.retryAfter;
         const stay = { most: most(), interrupts: standing, shutFor: answer.retryAfter, goesFirst };
-        if (!(await lane.rest.wait(stay)))
+        if (!(await lane.rest.wait(stay))) {
           return ifInterrupted(requestFor(standing, call, false)) ?? answer;
+        }
         const again = this.ask(standing, call);
         if (isPending(again) || again.type === 'permit') lane.rest.wakeOne();
         answer = isPending(again) ? await again : again;
@@ -178,8 +179,9 @@ export class PatientGates implements Gates {
     const { lane } = call.entry;
     const { reason, lasts } = refusal;
     const now = performance.now();
-    if (!this.maxStall || lasts === 'for-good' || reason === 'aborted' || reason === 'shutdown')
+    if (!this.maxStall || lasts === 'for-good' || reason === 'aborted' || reason === 'shutdown') {
       return false;
+    }
     if (lasts === 'as-stated') {
       lane.heldSince = undefined;
       return true;

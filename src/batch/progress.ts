@@ -33,8 +33,9 @@ export class Progress {
 
   /** Gives the item's index. */
   onPull(): number {
-    if (!this.pulled)
+    if (!this.pulled) {
       this.older = this.newer = { at: (this.beganAt = performance.now()), ended: 0 };
+    }
     return this.pulled++;
   }
 
@@ -43,8 +44,9 @@ export class Progress {
     // A clock read would be a twentieth of a quick item's cost.
     if (++this.ended % 16) return;
     const at = performance.now();
-    if (at - this.newer.at >= RECENT)
+    if (at - this.newer.at >= RECENT) {
       [this.older, this.newer] = [this.newer, { at, ended: this.ended }];
+    }
   }
 
   snapshot(restingFor: number): BatchSnapshot {

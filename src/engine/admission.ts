@@ -1,5 +1,6 @@
 import type { Failure } from '../errors/failure';
 import type { MaybeAsync } from '../maybe-async';
+import type { HeldBy } from '../observe/events';
 import type { Interrupts } from '../signals/alarm';
 import type { CheckedOptions, Cost } from './call-options';
 import type { Outcome, Refusal } from './outcome';
@@ -31,6 +32,8 @@ export interface GateRequest extends Interrupts {
   /** For the `cause` of a refusal. */
   readonly lastError: unknown;
   readonly excuses: Excuses;
+  /** Set if anybody listens for an attempt that has to queue. */
+  readonly onHold?: ((heldBy: HeldBy | undefined, wait: number) => void) | undefined;
 }
 
 /** What the gates may know of a call. */

@@ -1,4 +1,5 @@
 import type { Scope } from '../signals/scope';
+import { isInWorkers } from '../signals/workers';
 import type { Permit } from './admission';
 import { checkCost, type Cost } from './call-options';
 
@@ -10,7 +11,7 @@ let idle: AbortSignal | undefined;
  * from a signal that itself combines none.
  */
 function idleSignal(): AbortSignal {
-  if (!idle) {
+  if (!idle || isInWorkers) {
     idle = AbortSignal.any?.([]) ?? new AbortController().signal;
     idle.addEventListener = (): void => {};
     // Node's own `onabort` counts on the listener that it asked for.

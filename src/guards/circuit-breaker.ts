@@ -194,9 +194,9 @@ export class CircuitBreaker extends Guard {
       onVerdict: (verdict) => {
         const { error } = verdict.failure;
         void andThen(evidenceOf(verdict), (evidence) => {
-          if (verdict.isLate && evidence === 'failure' && ticket === this.#period)
+          if (verdict.isLate && evidence === 'failure' && ticket === this.#period) {
             this.#takeBackSuccess(error);
-          else if (!verdict.isLate) this.#record(ticket, evidence, error);
+          } else if (!verdict.isLate) this.#record(ticket, evidence, error);
         });
       },
     };
@@ -254,7 +254,9 @@ export class CircuitBreaker extends Guard {
   }
 
   #timeLeft({ issuedAt }: Ticket): number {
-    return issuedAt + this.#resetAfter - performance.now();
+    // A clock that has gone back, as under new fake timers, is not waited for.
+    const age = performance.now() - issuedAt;
+    return age < 0 ? 0 : this.#resetAfter - age;
   }
 
   #enter(state: CircuitState): void {

@@ -9,6 +9,8 @@ import {
   stop,
 } from '../engine/doors/gates';
 import { Cutoff, type Plan, type Policy } from '../engine/doors/plans';
+import type { Call } from '../engine/doors/calls';
+import type { Execution } from '../engine/doors/runners';
 import { isPending, type MaybeAsync } from '../maybe-async';
 import { type Gate, type GuardName, type Mechanism, OPEN, type Outlook } from './gate';
 import { both, FREE_PASS } from './permits';
@@ -55,6 +57,22 @@ export function joined(held: Permit, answer: Permit | Refusal): Permit | Refusal
   return answer;
 }
 
+const lastHeld = /* @__PURE__ */ new WeakMap<Standing, number>();
+
+/** Lets the first gate that queues an attempt tell the observers. */
+function announcing(request: GateRequest, standing: Standing, call: GatedCall): GateRequest {
+  const execution = standing as Execution<unknown>;
+  const { observers } = execution.policy;
+  if (!observers.length || !observers.some((observer) => observer.onHold)) return request;
+  const attempt = execution.attempts + 1;
+  const onHold: GateRequest['onHold'] = (heldBy, wait) => {
+    if (lastHeld.get(execution) === attempt) return;
+    lastHeld.set(execution, attempt);
+    execution.announce('onHold', { attempt, heldBy, wait }, call as Call<unknown>);
+  };
+  return { ...request, onHold };
+}
+
 /** All of a policy's gates as one. It gives a permit from each, or keeps none. */
 export class GateChain implements Gates {
   private readonly gates: Gate[];
@@ -76,7 +94,7 @@ export class GateChain implements Gates {
   }
 
   admit(standing: Standing, call: GatedCall, hedged: boolean): MaybeAsync<Permit | Refusal> {
-    const plain = this.requestFor(standing, call, hedged);
+    const plain = announcing(this.requestFor(standing, call, hedged), standing, call);
     const request = this.amend?.(plain) ?? plain;
     return outlookOf(this.later, request).refuse?.() ?? this.pass(request, 0, FREE_PASS);
   }

@@ -123,6 +123,7 @@ export class RetryBudget extends Guard {
     this.#buckets.forEach((bucket) => {
       // The slice that is partly out of the span errs on the safe side: only its retries count.
       const age = current.slice - bucket.slice;
+      if (age < 0) return;
       if (age < slices) totals.executions += bucket.executions;
       if (age <= slices) totals.retries += bucket.retries;
       if (age <= slices) totals.ranDry ||= bucket.ranDry;

@@ -73,13 +73,14 @@ export class Download extends Cursor<Uint8Array> {
     if (offset >= wanted.to) return [];
     const answer = await this.call.sendAgain(signal, rangeHeaders(wanted, offset));
     const span = continuationOf(wanted, offset, answer);
-    if (span && answer.body)
+    if (span && answer.body) {
       return this.chunksOf(
         answer.body,
         span.from,
         Math.min(span.to, wanted.to),
         Math.min(wanted.to, span.total, answer.status === 206 ? Infinity : span.to),
       );
+    }
 
     closeStream(answer.body);
     if (wanted.to === Infinity && endsAt(answer, offset)) return [];
@@ -109,7 +110,8 @@ export class Download extends Cursor<Uint8Array> {
       void reader.return?.();
     }
     // With no length to go by, only a whole 200, or a 416 for the next byte, shows the end.
-    if (this.offset < end && to < Infinity)
+    if (this.offset < end && to < Infinity) {
       throw new RetryableError(new Error('The range has ended early'));
+    }
   }
 }

@@ -44,8 +44,9 @@ function dressAs(original: Response, response: Response): Response {
     type: original.type,
     clone: () => dressAs(original, clone()),
   };
-  for (const [name, value] of Object.entries(kept))
+  for (const [name, value] of Object.entries(kept)) {
     Object.defineProperty(response, name, { value, configurable: true, writable: true });
+  }
   return response;
 }
 

@@ -72,15 +72,28 @@ export interface HedgeEvent extends ExecutionEvent {
   readonly attempt: number;
 }
 
+/** What a throttle's next call is waiting for. */
+export type HeldBy = 'rate' | 'concurrency' | 'quota' | 'refusals' | 'latency' | 'store' | 'paused';
+
+/** An attempt has to queue for a throttle. */
+export interface HoldEvent extends ExecutionEvent {
+  /** From 1. */
+  readonly attempt: number;
+  readonly heldBy: HeldBy | undefined;
+  /** How many milliseconds the rates are expected to hold it. A wait for a free place is not known. */
+  readonly wait: number;
+}
+
 /** Any of these listeners. They are not awaited, and cannot change the outcome. */
 export interface Observer {
   onRetry?: ((event: RetryEvent) => unknown) | undefined;
   onSuccess?: ((event: SuccessEvent) => unknown) | undefined;
   onGiveUp?: ((event: GiveUpEvent) => unknown) | undefined;
   onHedge?: ((event: HedgeEvent) => unknown) | undefined;
+  onHold?: ((event: HoldEvent) => unknown) | undefined;
 }
 
-export const OBSERVER_METHODS = ['onRetry', 'onSuccess', 'onGiveUp', 'onHedge'];
+export const OBSERVER_METHODS = ['onRetry', 'onSuccess', 'onGiveUp', 'onHedge', 'onHold'];
 
 /** An observer may hold state of its own, so only keys that look like listeners can be unknown. */
 export function checkObserver<O extends object>(setting: string, observer: O, known: string[]): O {

@@ -79,14 +79,16 @@ async function answerWith(primary, sdk) {
     executor,
     { open },
     { keys: ['primary', 'backup'], cost: { tokens: 500 } },
-  ))
+  )) {
     text += word;
+  }
   server.close();
   const { quotas, running } = throttles.get(text.slice(0, -1)).snapshot();
   return [text, 1000 - quotas.tokens.remaining, running];
 }
 
 const seen = {};
-for (const [name, primary] of Object.entries(PRIMARIES))
+for (const [name, primary] of Object.entries(PRIMARIES)) {
   seen[name] = await answerWith(primary, SDKS[process.argv[2]]);
+}
 console.log(JSON.stringify(seen));

@@ -34,8 +34,9 @@ const proxy = createServer((client) => {
   upstream.on('data', (chunk) => {
     const head = bodyLeft ? '' : chunk.toString('latin1', 0, chunk.indexOf('\r\n\r\n') + 4);
     bodyLeft += head.length + Number(/content-length: (\d+)/i.exec(head)?.[1] ?? 0) - chunk.length;
-    if ((untilCut -= chunk.length) < 0)
+    if ((untilCut -= chunk.length) < 0) {
       return (cuts++, close(), client.destroy(), upstream.destroy());
+    }
     if (!bodyLeft) close();
     if (!client.write(chunk)) upstream.pause();
   });
@@ -51,8 +52,10 @@ const executor = new Executor()
 const send = createRetryableFetch({ executor, resume: true });
 async function isRight() {
   const [index, hash] = [Math.floor(20 * random()), createHash('sha1')];
-  for await (const chunk of (await send(`http://127.0.0.1:${proxy.address().port}/${index}`)).body)
+  for await (const chunk of (await send(`http://127.0.0.1:${proxy.address().port}/${index}`))
+    .body) {
     hash.update(chunk);
+  }
   return hash.digest('hex') === hashes[index];
 }
 

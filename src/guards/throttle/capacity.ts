@@ -1,4 +1,5 @@
 import type { Cost, GateRequest, Permit } from '../../engine/doors/gates';
+import type { HeldBy } from '../../observe/events';
 import { ConcurrencyCap } from './concurrency-cap';
 import { LatencyLimit } from './latency/latency-limit';
 import {
@@ -24,7 +25,9 @@ const FIRST_BURST = 10;
 /** Whoever gives a cap knows that a burst of that size is welcome. */
 function firstBurst(concurrency: number, rates: readonly Rate[]): number {
   if (concurrency < Infinity) return concurrency;
-  const bursts = rates.flatMap(({ rate, unit }) => (unit === 'requests' ? rate : []));
+  const bursts = rates.flatMap(({ rate, burst = rate, unit }) =>
+    unit === 'requests' ? burst : [],
+  );
   return bursts.length ? Math.max(Math.min(...bursts), FIRST_BURST) : FIRST_BURST;
 }
 
@@ -57,6 +60,8 @@ function longestWait(limits: readonly Limit[], demand: Demand, now: number, load
 export class Capacity implements Load, SlotOwner, StoreHost {
   running = 0;
   awaited = 0;
+  /** By the user. */
+  isPaused = false;
   settings!: Settings;
   rates: readonly Rate[] = [];
   private turns = 0;
@@ -95,21 +100,37 @@ export class Capacity implements Load, SlotOwner, StoreHost {
   }
 
   forget(): void {
-    this.learned = undefined;
     this.shared?.forget();
+    this.relearn();
+  }
+
+  relearn(): void {
+    this.learned = undefined;
     this.configure(this.settings);
   }
 
   /** How long until an attempt may start, unless one ends first. `Infinity` means that one must. */
   waitFor(demand: Demand, now: number): number {
+    if (this.isPaused) return Infinity;
     return (
       longestWait(this.own, demand, now, this) || (this.shared?.waitFor(demand, now, this) ?? 0)
     );
   }
 
+  /** Which limit holds the attempt back for longest. The store is asked last. */
+  heldBy(demand: Demand, now: number): HeldBy | undefined {
+    if (this.isPaused) return 'paused';
+    const wait = longestWait(this.own, demand, now, this);
+    const own = wait
+      ? this.own.find((limit) => limit.waitFor(demand, now, this) === wait)
+      : undefined;
+    return own?.name ?? (this.shared?.waitFor(demand, now, this) ? 'store' : undefined);
+  }
+
   /** Whether all that holds the attempt back is that the store has yet to answer. */
   needsAnswer(demand: Demand, now: number): boolean {
     return (
+      !this.isPaused &&
       this.shared?.waitFor(demand, now, this) === Infinity &&
       !longestWait(this.own, demand, now, this)
     );
@@ -164,7 +185,7 @@ export class Capacity implements Load, SlotOwner, StoreHost {
   /** The worst of each. */
   blockage(now: number): Blockage | undefined {
     let worst: Blockage | undefined;
-    for (const limit of this.limits) {
+    for (const limit of this.isPaused ? [] : this.limits) {
       const blockage = limit.blockage?.(now);
       if (!blockage) continue;
       worst = {
@@ -199,15 +220,17 @@ export class Capacity implements Load, SlotOwner, StoreHost {
 
   /** An open stream is still awaited, and an abandoned run is not. */
   vacate(goesOn: Promise<unknown> | undefined, isAwaited: boolean): void {
-    const staysAwaited = !!goesOn && isAwaited;
-    if (!staysAwaited) this.awaited--;
+    if (!goesOn || !isAwaited) this.awaited--;
     if (!goesOn) return this.release();
-    const settled = (): void => {
-      if (staysAwaited) this.awaited--;
-      this.release();
-      this.onRoom();
-    };
+    const settled = (): void => this.free(isAwaited);
     goesOn.then(settled, settled);
+  }
+
+  /** Work that had gone on after its attempt has ended. */
+  free(wasAwaited: boolean): void {
+    if (wasAwaited) this.awaited--;
+    this.release();
+    this.onRoom();
   }
 
   private release(): void {

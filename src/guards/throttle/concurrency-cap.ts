@@ -2,6 +2,7 @@ import type { Blockage, Figures, Limit, Load, Report } from './limit';
 
 /** The `concurrency` that was given. A place is held until its function has really settled. */
 export class ConcurrencyCap implements Limit<void> {
+  readonly name = 'concurrency';
   /** The latest attempt to end while its run went on. */
   private lastAbandoned: Blockage | undefined = undefined;
   private most = Infinity;

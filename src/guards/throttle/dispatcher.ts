@@ -1,7 +1,7 @@
 import type { GateRequest, Permit, Refusal } from '../../engine/doors/gates';
 import { Alarm } from '../../signals/alarm';
 import type { MaybeAsync } from '../../maybe-async';
-import { notify } from '../../observe/events';
+import { type HeldBy, notify } from '../../observe/events';
 import { BRIEF_WAIT, type Gate, type Outlook } from '../gate';
 import { Capacity } from './capacity';
 import type { Blockage } from './limit';
@@ -13,6 +13,8 @@ import { type Waiter, WaitingLine } from './waiting-line';
 /** Even in a long outage a call waits this long, or a loop would lose all its calls in a moment. */
 const WAIT_IN_STALL = 5000;
 
+const LOST_AFTER = 100;
+
 /** A throttle's gate. It starts attempts as the limits allow, and keeps the rest in line or refuses them. */
 export class Dispatcher implements Gate {
   readonly capacity: Capacity;
@@ -22,6 +24,7 @@ export class Dispatcher implements Gate {
   private readonly nesting = new Nesting();
   private alarm: Alarm | undefined = undefined;
   private alarmAt = Infinity;
+  private lastReading = 0;
 
   constructor(settings: Settings) {
     this.capacity = new Capacity(settings, this.line, () => {
@@ -35,7 +38,7 @@ export class Dispatcher implements Gate {
     checkCostIsGiven(request, capacity.rates);
     const tooCostly = ifTooCostly(request, capacity.rates);
     if (tooCostly) return tooCostly;
-    const now = performance.now();
+    const now = this.readClock();
     const leads = line.wouldLead(request);
     // One that would go ahead of others must not take the place of a probe, or a turn that is not charged.
     const mayPass =
@@ -52,6 +55,7 @@ export class Dispatcher implements Gate {
     const answer = objection
       ? line.joinUntilAnswer(request, now, objection)
       : line.join(request, now, patience);
+    if (!objection) request.onHold?.(this.heldBy(now), this.expectedWait(request, now, 1));
     if (leads) this.dispatch();
     else if (patience < Infinity && capacity.needsAnswer(request, now)) {
       capacity.shared?.ask(patience);
@@ -65,16 +69,24 @@ export class Dispatcher implements Gate {
     const closedFor = blockage?.pausedFor ?? 0;
     // What a concurrency will hold a call for cannot be known, but it shows in those who wait.
     const waited = now - (this.line.next()?.joinedAt ?? now);
-    const backlog = Math.max(Math.max(this.expectedWait(request, now), waited) - BRIEF_WAIT, 0);
+    const expected = this.capacity.isPaused ? Infinity : this.expectedWait(request, now);
+    const backlog = Math.max(Math.max(expected, waited) - BRIEF_WAIT, 0);
     const isRefusing = closedFor > this.capacity.settings.maxPause;
     const refuse = (): Refusal => this.ifHopeless(request, blockage, now, now) as Refusal;
     return { closedFor, backlog, probing: false, refuse: isRefusing ? refuse : undefined };
   }
 
+  /** What the next call is waiting for. */
+  heldBy(now: number): HeldBy | undefined {
+    const { capacity } = this;
+    const next = this.next(now)?.request;
+    return next ? capacity.heldBy(next, now) : capacity.isPaused ? 'paused' : undefined;
+  }
+
   /** Starts what may start, refuses what never can, and sets the timer for the rest. */
   dispatch(): void {
     const { capacity, line } = this;
-    const now = performance.now();
+    const now = this.readClock();
     for (let waiter; (waiter = this.next(now));) {
       const { request, joinedAt } = waiter;
       const wait = capacity.waitFor(request, now);
@@ -92,13 +104,24 @@ export class Dispatcher implements Gate {
     this.rest();
   }
 
+  /** If the clock has gone back, as it does when a test installs new fake timers, it starts afresh. */
+  private readClock(): number {
+    const now = performance.now();
+    if (now < this.lastReading) {
+      this.alarmAt = Infinity;
+      this.capacity.rateCaps.clear();
+      this.capacity.relearn();
+    }
+    return (this.lastReading = now);
+  }
+
   private next(now: number): Waiter | undefined {
     const { capacity, line, nesting } = this;
     const preference = capacity.preference(now);
     return line.next(preference ?? (nesting.promotesNewest(line) ? 'newest' : undefined));
   }
 
-  private admit(request: GateRequest, joinedAt: number, now: number): Permit {
+  protected admit(request: GateRequest, joinedAt: number, now: number): Permit {
     if (this.waitListeners.size) notify(this.waitListeners, (listener) => listener(now - joinedAt));
     return this.capacity.take(request, now, request.isRetry && this.line.firstAttempts > 0);
   }
@@ -112,7 +135,8 @@ export class Dispatcher implements Gate {
   }
 
   private wakeAt(time: number, now: number): void {
-    if (time >= this.alarmAt) return;
+    // An alarm that is overdue may have been lost.
+    if (time >= this.alarmAt && now < this.alarmAt + LOST_AFTER) return;
     this.alarm?.stop();
     this.alarmAt = time;
     this.alarm = new Alarm(Math.ceil(time - now), () => {
@@ -197,10 +221,11 @@ export class Dispatcher implements Gate {
     return Math.max((blockage?.stalledSince ?? Infinity) + 2 * maxPause, least);
   }
 
-  /** How long the rates would hold a new call. */
-  private expectedWait(request: GateRequest, now: number): number {
+  /** How long the rates would hold a call, behind all in the line but its `own` entry. */
+  private expectedWait(request: GateRequest, now: number, own = 0): number {
     const { capacity, line } = this;
-    const wait = capacity.waitFor(request, now);
-    return (wait < Infinity ? wait : 0) + (line.size && line.size / capacity.figures(now).rate);
+    if (capacity.isPaused && own) return Infinity;
+    const [wait, ahead] = [capacity.waitFor(request, now), line.size - own];
+    return (wait < Infinity ? wait : 0) + (ahead && ahead / capacity.figures(now).rate);
   }
 }

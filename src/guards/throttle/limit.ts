@@ -1,4 +1,5 @@
 import type { Cost, Diagnosis, Excuses, Outcome } from '../../engine/doors/gates';
+import type { HeldBy } from '../../observe/events';
 
 /** How many attempts a throttle has let through that have yet to end. */
 export interface Load {
@@ -10,8 +11,9 @@ export interface Load {
   readonly waiting: number;
 }
 
-/** At most `rate` of `unit` may start in any `per`. */
+/** At most `rate` of `unit` may start in any `per`. With a `burst`, it is a token bucket of that size. */
 export interface Rate {
+  readonly burst?: number | undefined;
   readonly rate: number;
   readonly per: number;
   readonly unit: string;
@@ -124,6 +126,7 @@ export interface Figures {
 
 /** One bound on what may start. What `take` returns comes back to `hear` with that turn's report. */
 export interface Limit<Receipt = unknown> {
+  readonly name: HeldBy;
   /** How long until the attempt fits, unless another ends first. `Infinity` means that one must. */
   waitFor(demand: Demand, now: number, load: Load): number;
   take(turn: Turn): Receipt;

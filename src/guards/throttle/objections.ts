@@ -37,11 +37,11 @@ export function ifTooCostly(
   { cost, lastError }: GateRequest,
   rates: readonly Rate[],
 ): Refusal | undefined {
-  for (const { rate, unit } of rates) {
+  for (const { rate, burst = rate, unit } of rates) {
     const amount = amountOf(cost, unit);
-    if (amount !== undefined && amount <= rate) continue;
+    if (amount !== undefined && amount <= burst) continue;
     return throttled(
-      `It costs ${amount ?? 'unknown'} ${unit}, and the whole limit is ${rate}`,
+      `It costs ${amount ?? 'unknown'} ${unit}, and the whole limit is ${burst}`,
       0,
       lastError,
       'for-good',

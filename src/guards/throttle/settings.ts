@@ -20,6 +20,8 @@ export interface RateLimit {
   readonly per?: number | undefined;
   /** A unit of each call's `cost`, such as `'tokens'`. Default `'requests'`. */
   readonly unit?: string | undefined;
+  /** Makes it a token bucket: so many may start at once, and then `rate` in each `per`, evenly. */
+  readonly burst?: number | undefined;
 }
 
 /** The options of a `Throttle`. With none, it finds out what the service will take. */
@@ -30,6 +32,12 @@ export interface ThrottleOptions {
   readonly rate?: number | undefined;
   /** The period of `rate`, in milliseconds. Default 1000. */
   readonly per?: number | undefined;
+  /**
+   * Makes `rate` a token bucket. `Infinity` makes it a plain rate again.
+   *
+   * @example { rate: 2, burst: 40 } // 40 at once, and then one every 500 ms
+   */
+  readonly burst?: number | undefined;
   /**
    * Several rates, which all hold.
    *
@@ -59,6 +67,7 @@ export interface Settings {
   readonly concurrency: number;
   readonly rate: number;
   readonly per: number;
+  readonly burst: number;
   readonly limits: readonly Rate[];
   readonly learn: boolean;
   readonly freeRetries: number;
@@ -71,6 +80,7 @@ export const DEFAULT_SETTINGS: Settings = {
   concurrency: Infinity,
   rate: Infinity,
   per: 1000,
+  burst: Infinity,
   limits: [],
   learn: true,
   freeRetries: 20,
@@ -79,16 +89,20 @@ export const DEFAULT_SETTINGS: Settings = {
   store: undefined,
 };
 
+const sizeOf = (burst: number): number | undefined => (burst < Infinity ? burst : undefined);
+
 function checkRate(setting: string, limit: RateLimit): Rate {
   const {
     rate,
     per = 1000,
     unit = 'requests',
-  } = checkOptions(setting, limit, ['rate', 'per', 'unit']);
+    burst = Infinity,
+  } = checkOptions(setting, limit, ['rate', 'per', 'unit', 'burst']);
   return {
     rate: checkCount(`${setting}.rate`, rate, 1),
     per: checkPositive(`${setting}.per`, per),
     unit: checkName(`${setting}.unit`, unit),
+    burst: sizeOf(checkCount(`${setting}.burst`, burst, 1)),
   };
 }
 
@@ -100,7 +114,7 @@ export function settingsFrom(
 ): Settings {
   checkOptions(`${caller}: options`, options, Object.keys(DEFAULT_SETTINGS));
   const { concurrency = current.concurrency, rate = current.rate, per = current.per } = options;
-  const { limits = current.limits, learn = current.learn } = options;
+  const { burst = current.burst, limits = current.limits, learn = current.learn } = options;
   const {
     freeRetries = current.freeRetries,
     maxQueue = current.maxQueue,
@@ -111,6 +125,7 @@ export function settingsFrom(
     concurrency: checkCount(`${caller}: concurrency`, concurrency, 1),
     rate: checkCount(`${caller}: rate`, rate, 1),
     per: checkPositive(`${caller}: per`, per),
+    burst: checkCount(`${caller}: burst`, burst, 1),
     limits: checkArray(`${caller}: limits`, limits, checkRate),
     learn: checkBoolean(`${caller}: learn`, learn),
     freeRetries: checkCount(`${caller}: freeRetries`, freeRetries),
@@ -122,13 +137,16 @@ export function settingsFrom(
     badInput(`${caller}: store`, 'what redisStore returns', withoutSecrets(store));
   }
   const hasRate = options.rate !== undefined || rate < Infinity;
-  if (options.per !== undefined && !hasRate) badInput(`${caller}: per`, 'a rate beside it', per);
+  const stray = !hasRate && (['per', 'burst'] as const).find((name) => options[name] !== undefined);
+  if (stray) badInput(`${caller}: ${stray}`, 'a rate beside it', options[stray]);
   return settings;
 }
 
 /** All the rates that hold, whichever way they were given. */
-export function ratesOf({ rate, per, limits }: Settings): Rate[] {
-  return [{ rate, per, unit: 'requests' }, ...limits].filter(({ rate }) => rate < Infinity);
+export function ratesOf({ rate, per, burst, limits }: Settings): Rate[] {
+  return [{ rate, per, unit: 'requests', burst: sizeOf(burst) }, ...limits].filter(
+    ({ rate }) => rate < Infinity,
+  );
 }
 
 export function areSame({ store, ...settings }: Settings, other: Settings): boolean {

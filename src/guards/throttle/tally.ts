@@ -2,24 +2,25 @@
 // not grow with the rate. A slice counts until its last start is a whole period old, which errs low.
 import { OpenQueue } from '../../queue';
 import type { Rate } from './limit';
+import { type Meter, rounded, type Slice } from './meter';
 
 /** At most one slice of a period goes unused, which is 0.2%. */
-export const SLICES = 500;
+const SLICES = 500;
 
-/** What had started of one unit in one slice, by when. */
-export interface Slice {
-  readonly unit: string;
-  at: number;
-  amount: number;
-}
-
-export class Tally {
-  readonly slices = new OpenQueue<Slice>();
-  /** What the turns that have yet to start will spend. */
+export class Tally implements Meter {
   held = 0;
+  private readonly slices = new OpenQueue<Slice>();
   private spent = 0;
 
   constructor(readonly given: Rate) {}
+
+  get counted(): Slice[] {
+    return this.slices.head(Infinity);
+  }
+
+  get countsUntil(): number {
+    return (this.slices.last?.at ?? -Infinity) + this.given.per;
+  }
 
   add(amount: number, at: number): void {
     const { last } = this.slices;
@@ -33,7 +34,6 @@ export class Tally {
     }
   }
 
-  /** Changes what had started `at` some moment, if that still counts. */
   correct(change: number, at: number): void {
     const slice = change ? this.slices.firstOfLast((slice) => slice.at >= at) : undefined;
     if (!slice || slice.at - at > this.given.per / SLICES) return;
@@ -45,9 +45,8 @@ export class Tally {
   remaining(now: number): number {
     const { slices, given } = this;
     while (slices.size && !this.changesIn(now)) this.spent -= (slices.shift() as Slice).amount;
-    // Fractions of a unit leave rounding errors behind.
     if (!slices.size) this.spent = 0;
-    return Math.round(1e6 * (given.rate - this.spent - this.held)) / 1e6;
+    return rounded(given.rate - this.spent - this.held);
   }
 
   /** How long until the oldest start no longer counts. */

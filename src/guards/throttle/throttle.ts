@@ -1,9 +1,12 @@
+import type { HeldBy } from '../../observe/events';
+import { isInWorkers } from '../../signals/workers';
 import type { GuardName, Mechanism } from '../gate';
 import { Guard, type Remnant } from '../guard';
 import { Dispatcher } from './dispatcher';
 import type { QuotaSnapshot } from './limit';
 import { areSame, DEFAULT_SETTINGS, settingsFrom, type ThrottleOptions } from './settings';
-import type { Slice } from './tally';
+import type { Slice } from './meter';
+import { WorkersDispatcher } from './workers-dispatcher';
 
 interface Counts extends Remnant {
   readonly slices: readonly Slice[];
@@ -19,6 +22,8 @@ export interface ThrottleSnapshot {
   readonly rate: number;
   /** Milliseconds left of the pause that the service asked for. */
   readonly pausedFor: number;
+  /** What the next call is waiting for, if one is. */
+  readonly heldBy: HeldBy | undefined;
   /** For each unit with a given limit or a stated quota, the one that has least left. */
   readonly quotas: Readonly<Record<string, QuotaSnapshot>>;
 }
@@ -35,7 +40,8 @@ export class Throttle extends Guard {
 
   constructor(options: ThrottleOptions = {}) {
     super();
-    this.#dispatcher = new Dispatcher(settingsFrom('Throttle', options, DEFAULT_SETTINGS));
+    const settings = settingsFrom('Throttle', options, DEFAULT_SETTINGS);
+    this.#dispatcher = isInWorkers ? new WorkersDispatcher(settings) : new Dispatcher(settings);
   }
 
   /**
@@ -51,7 +57,18 @@ export class Throttle extends Guard {
     this.#dispatcher.dispatch();
   }
 
-  /** Forgets what it has learned, and lifts a pause. The limits that it was given still hold. */
+  /** Holds every call until `resume()`, whatever `maxPause` says. Attempts in flight go on. */
+  pause(): void {
+    this.#dispatcher.capacity.isPaused = true;
+  }
+
+  /** Lets calls start again, after `pause()`. */
+  resume(): void {
+    this.#dispatcher.capacity.isPaused = false;
+    this.#dispatcher.dispatch();
+  }
+
+  /** Forgets what it has learned, and lifts a pause that the service has asked for. The limits that it was given still hold. */
   reset(): void {
     this.#dispatcher.capacity.forget();
     this.#dispatcher.dispatch();
@@ -69,6 +86,7 @@ export class Throttle extends Guard {
       concurrency,
       rate: rate * capacity.settings.per,
       pausedFor: Math.ceil(capacity.blockage(now)?.pausedFor ?? 0),
+      heldBy: this.#dispatcher.heldBy(now),
       quotas: Object.fromEntries(leastLast),
     };
   }
@@ -91,7 +109,9 @@ export class Throttle extends Guard {
   /** @internal */
   isHoldingBack(): boolean {
     const { capacity, line } = this.#dispatcher;
-    return !!(capacity.running || line.size) || capacity.isSpent(performance.now());
+    return (
+      !!(capacity.running || line.size) || capacity.isPaused || capacity.isSpent(performance.now())
+    );
   }
 
   /** @internal */

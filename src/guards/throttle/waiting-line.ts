@@ -96,6 +96,7 @@ export class WaitingLine {
   answer(waiter: Waiter, answer: Answer, share = 0): void {
     const { request, lane, tenant, place, alarm, resolve } = waiter as Entry;
     queueFor(tenant, request).remove(place as Place<Entry>);
+    (waiter as Entry).place = undefined;
     this.size--;
     if (!request.isRetry) this.firstAttempts--;
     if (--lane.size) {
@@ -131,7 +132,8 @@ export class WaitingLine {
 
   private watch(entry: Entry, patience: number, interrupts: Interrupts): void {
     if (patience === Infinity && !interrupts.signal && !interrupts.shutdown) return;
-    entry.alarm = new Alarm(patience, () => this.onImpatience(entry), interrupts);
+    // In Cloudflare Workers, one request cannot stop another's timer.
+    entry.alarm = new Alarm(patience, () => entry.place && this.onImpatience(entry), interrupts);
   }
 
   private laneFor(priority: number): Lane {

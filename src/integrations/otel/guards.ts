@@ -6,6 +6,7 @@ import type { Guard } from '../../guards/guard';
 import type { PerKey } from '../../guards/per-key';
 import type { RetryBudget } from '../../guards/retry-budget';
 import type { Throttle } from '../../guards/throttle/throttle';
+import type { HeldBy } from '../../observe/events';
 import { meterOf, type OtelOptions, providerFrom, WAIT_BUCKETS } from './meter';
 
 type Measurable = Throttle | CircuitBreaker | RetryBudget;
@@ -42,6 +43,16 @@ function ofThrottles(
   return { name: `throttle.${name}`, unit, description, kind: 'Throttle', read };
 }
 
+const HELD_BY: HeldBy[] = [
+  'rate',
+  'concurrency',
+  'quota',
+  'refusals',
+  'latency',
+  'store',
+  'paused',
+];
+
 const GAUGES: Gauge[] = [
   ofThrottles(
     'running',
@@ -71,6 +82,19 @@ const GAUGES: Gauge[] = [
     (throttle) => throttle.snapshot().pausedFor / 1000,
     (pauses) => pauses.reduce((a, b) => Math.max(a, b)),
   ),
+  {
+    name: 'throttle.held',
+    unit: '{throttle}',
+    description: 'How many throttles are holding calls back, for each reason.',
+    kind: 'Throttle',
+    read(throttles: Throttle[]) {
+      const reasons = throttles.map((throttle) => throttle.snapshot().heldBy);
+      return HELD_BY.map((heldBy) => [
+        reasons.filter((one) => one === heldBy).length,
+        { 'retry_executor.held_by': heldBy },
+      ]);
+    },
+  },
   {
     name: 'breaker.state',
     unit: '{breaker}',

@@ -13,6 +13,7 @@ const RENEW_EVERY = { places: 5000, turns: 500 };
 
 /** One throttle's share of the limits in Redis. It asks for turns in batches, one question at a time. */
 export class RedisLimit implements SharedLimit<Granted | undefined> {
+  readonly name = 'store';
   private readonly id = crypto.randomUUID();
   private readonly turns = new Turns();
   /** Only a turn that gave a cost is corrected here. */

@@ -29,7 +29,7 @@ local state = stored and cjson.decode(stored) or {
 }
 if not state.latest then
   -- Release 0.3.0 has none of these, and keeps what it has made of the statements in `resources`.
-  state.latest, state.version, state.periods, state.grantedAt = {}, 0, {}, now
+  state.latest, state.version, state.periods, state.buckets, state.grantedAt = {}, 0, {}, {}, now
   for name, resource in pairs(state.resources) do
     state.version = state.version + 1
     local old = { name = name, quotas = resource.quotas, turns = state.turns, totals = state.totals }
@@ -150,6 +150,24 @@ setLease('places', message.id, placesLease())
 add(add(add(state.totals, setLease('turns', message.id, turns), -1), turns, 1), message.started, 1)
 if hasStarts then logStarts(startedBefore) end
 
+-- A token bucket is drawn on by whatever has started since it was last looked at.
+local function bucketOf(given)
+  local name = table.concat({ given.unit, given.rate, given.per, given.burst }, ' ')
+  local refill, total = given.rate / given.per, started()[given.unit] or 0
+  local old = state.buckets[name] or { level = given.burst, at = now, total = startedBefore[given.unit] or 0 }
+  local level = math.min(old.level + (now - old.at) * refill, given.burst) - (total - old.total)
+  level = math.max(math.min(level, given.burst), -given.burst)
+  state.buckets[name] = { level = level, at = now, total = total, fullAt = now + (given.burst - level) / refill }
+  keepFor(state.buckets[name].fullAt - now)
+  return level, refill
+end
+for name, bucket in pairs(state.buckets) do
+  if now > bucket.fullAt + 60000 then state.buckets[name] = nil end
+end
+for _, given in ipairs(message.rates) do
+  if given.burst then bucketOf(given) end
+end
+
 if message.forgets then state.latest, state.resources, state.epoch = {}, {}, state.epoch + 1 end
 if message.forgets or message.endsPause then state.pausedUntil = 0 end
 if now + message.pause > math.max(state.pausedUntil, now) then state.pausedUntil = now + message.pause end
@@ -197,6 +215,15 @@ local function rateBound(given)
       local mayComeBack = short <= (sums.turns[given.unit] or 0)
       return math.min(untilFreed(short), mayComeBack and 4 * POLL or math.huge)
     end,
+  }
+end
+
+local function bucketBound(given)
+  local level, refill = bucketOf(given)
+  return {
+    room = level - (sums.turns[given.unit] or 0),
+    charge = function(cost) return amountOf(cost, given.unit) or 0 end,
+    waitFor = function(short) return short / refill end,
   }
 end
 
@@ -253,7 +280,7 @@ end
 
 local function answer(wants)
   local bounds, first = {}, wants[1]
-  for _, given in ipairs(message.rates) do table.insert(bounds, rateBound(given)) end
+  for _, given in ipairs(message.rates) do table.insert(bounds, (given.burst and bucketBound or rateBound)(given)) end
   for _, ceiling in ipairs(message.ceilings) do table.insert(bounds, ceilingBound(ceiling)) end
   if message.concurrency then table.insert(bounds, concurrencyBound(message.concurrency)) end
   if message.view and not message.checksPause then wait = math.max(state.pausedUntil - now, 0) end

@@ -85,8 +85,9 @@ export class Turns {
     const { held, starts, changes } = this;
     const corrections = [];
     for (const [earlier, change] of changes) {
-      if (earlier.at !== undefined && changes.delete(earlier))
+      if (earlier.at !== undefined && changes.delete(earlier)) {
         corrections.push({ at: earlier.at, change });
+      }
     }
     this.starts = { amounts: {} };
     return [

@@ -36,6 +36,7 @@ const SLOW_STREAK = 4;
  * never. Once even the quickest answers are slow, it keeps to the load that gives half the timeout.
  */
 export class LatencyLimit implements Limit<void> {
+  readonly name = 'latency';
   private limit = 1;
   private readonly gauge = new LatencyGauge();
   private experiment = new Experiment();

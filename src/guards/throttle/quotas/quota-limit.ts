@@ -16,6 +16,7 @@ import { saidIn } from './stated';
 
 /** Keeps one throttle within the quotas that its own calls' answers state. */
 export class QuotaLimit implements Limit<Spending> {
+  readonly name = 'quota';
   private readonly quotas: Quotas;
 
   constructor(host: { readonly settings: { readonly maxPause: number } }) {
