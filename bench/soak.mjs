@@ -1,10 +1,11 @@
 // Mixes every way to end, on one long-lived signal, with throttles, keys, hedges, costs, priorities,
-// batches, a store and an unread channel.
+// tenants, streams, batches that rest, a store and an unread channel.
 import { getEventListeners } from 'node:events';
 import { Redis } from 'ioredis';
 import { openAi } from '../__tests__/simulation/dialects.mjs';
 import { startRedis } from '../__tests__/integration/support/redis.mjs';
 import {
+  CircuitBreaker,
   Executor,
   failover,
   Hedge,
@@ -12,6 +13,7 @@ import {
   retryBatch,
   retryEach,
   RetryStats,
+  retryStream,
   Throttle,
 } from '../dist/index.mjs';
 import { redisStore } from '../dist/redis.mjs';
@@ -44,6 +46,38 @@ async function leaveEarly(doomed) {
   }
 }
 
+async function readStream(doomed) {
+  async function* open({ key, reportCost }) {
+    yield key;
+    reportCost({ tokens: 1 });
+    if (key !== 'backup') throw new Error('cut');
+  }
+  const options = {
+    signal: doomed,
+    keys: [key(), 'backup'],
+    tenant: `tenant-${turn}`,
+    cost: { tokens: 9 },
+  };
+  for await (const item of retryStream(
+    shared,
+    { open, resume: (_, context) => open(context) },
+    options,
+  )) {
+    void item;
+  }
+}
+
+async function rest(doomed) {
+  for await (const end of retryEach(unhurried.withCircuitBreaker(isolated), 'ab', fail, {
+    signal: doomed,
+  })) {
+    void end;
+  }
+}
+
+const isolated = new CircuitBreaker();
+isolated.isolate();
+
 let turn = 0;
 const key = () => `host-${(turn++ >> 3) % 5000}`;
 
@@ -66,6 +100,9 @@ const kinds = [
   (doomed) => shared.execute(stating, { signal: doomed, cost: { tokens: 1 } }),
   () => retryBatch(unhurried, [1, 2], (items) => items.slice(1), { signal }),
   leaveEarly,
+  () => readStream(signal),
+  readStream,
+  rest,
 ];
 
 const heaps = [];

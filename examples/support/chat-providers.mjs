@@ -7,8 +7,9 @@ function provider(name, failsEvery) {
     const fails = ++requests % failsEvery === 0;
     await sleep(20, undefined, { signal });
     if (fails) throw Object.assign(new Error('Overloaded'), { status: 500 });
-    for (const text of [name, ' answers ', prompt])
+    for (const text of [name, ' answers ', prompt]) {
       yield { text: await sleep(5, text, { signal }) };
+    }
     yield { usage: { tokens: 50 } };
   };
 }
