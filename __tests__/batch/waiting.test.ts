@@ -136,6 +136,19 @@ describe('maxStall', () => {
     ]);
   });
 
+  test('does not count the time in which a source was quiet', async () => {
+    async function* jobs() {
+      yield* range(2);
+      await sleep(3_600_000);
+      yield* range(100);
+    }
+    const send = () =>
+      now() < 10_000 ? Promise.reject({ status: 404 }) : downFor(8000, 3_600_000)();
+    const executor = withBreaker(withThrottle({ rate: 1, burst: 1, per: 10, learn: false }));
+    const { ends, thrown } = await run(() => retryEach(executor, jobs(), send));
+    expect([ends.length, thrown]).toEqual([102, undefined]);
+  });
+
   test('must be a number', () => {
     expect(() => retryEach(base, [], now, { maxStall: -1 })).toThrow(/options\.maxStall: .*-1/);
   });

@@ -130,6 +130,7 @@ test.each([
   ['the answer is a 416', [CUT, status(416, { 'content-range': 'bytes */10000' })], 2],
   ['the answer is a 404', [CUT, status(404)], 2],
   ['no answer makes progress', [CUT, part({ from: 'asked', cutAfter: 0 })], 3],
+  ['the first 206 ends before its own range', [part({ from: 0, body: FILE.subarray(0, 99) })], 1],
   ['there is no validator', [part({ cutAfter: 10_000, headers: {} })], 1],
   ['the tag is weak', [part({ cutAfter: 10_000, headers: { etag: 'W/"v1"', ...DATED } })], 1],
   [

@@ -5,6 +5,9 @@ import { LARGEST_WINDOW, USUAL_WINDOW } from './batch-window';
 /** How far past the failing items the first scout is taken, and by how much that grows with each. */
 const REACH = { first: 16, growth: 3 };
 
+/** Two waits this far apart are not one stall, though nothing has succeeded between them. */
+const UNRELATED_AFTER = 60_000;
+
 /** What a lane needs to know of an item. */
 export interface LaneItem {
   readonly index: number;
@@ -38,6 +41,7 @@ export class Lane<E = unknown> {
   /** How long the backlog must be for the next scout, and what that one is doing. */
   reach = 0;
   scout: 'none' | 'wanted' | 'begun' = 'none';
+  private lastHeldAt = 0;
   /** A scout has passed, so the items before it fail for a reason of their own. */
   private badBelow = 0;
   /** Whether the items that begin in turn are still among those. */
@@ -52,6 +56,14 @@ export class Lane<E = unknown> {
     // A throttle does not wait for a service that has never worked, and must not speed the items to their end.
     const isDoubtful = this.failures > 0 && !this.hasSucceeded;
     return (isDoubtful ? this.open : this.unstarted) < USUAL_WINDOW;
+  }
+
+  /** An attempt begins to wait for a guard, or with a `sign` of -1 stops. */
+  hold(sign: number, now: number): void {
+    if (!this.held && now - this.lastHeldAt > UNRELATED_AFTER) this.heldSince = undefined;
+    if (sign > 0) this.heldSince ??= now;
+    this.held += sign;
+    this.lastHeldAt = now;
   }
 
   isBadRow({ index }: LaneItem, isRetry: boolean): boolean {

@@ -168,8 +168,7 @@ export class PatientGates implements Gates {
   }
 
   private hold({ entry: { lane, isScout } }: ItemsCall, sign: number): void {
-    lane.held += sign;
-    if (sign > 0) lane.heldSince ??= performance.now();
+    lane.hold(sign, performance.now());
     if (!this.isKeyed && sign > 0) return;
     if (this.isKeyed && !isScout) this.batch.window.waitingByKey += sign;
     this.batch.onChange(lane);

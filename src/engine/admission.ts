@@ -33,7 +33,7 @@ export interface GateRequest extends Interrupts {
   readonly lastError: unknown;
   readonly excuses: Excuses;
   /** Set if anybody listens for an attempt that has to queue. */
-  readonly onHold?: ((heldBy: HeldBy | undefined, wait: number) => void) | undefined;
+  readonly onHold?: ((heldBy: HeldBy, wait: number) => void) | undefined;
 }
 
 /** What the gates may know of a call. */

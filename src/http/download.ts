@@ -52,6 +52,14 @@ export class Download extends Cursor<Uint8Array> {
     return super.advance(chunk);
   }
 
+  override async finish(): Promise<void> {
+    await super.finish();
+    const { offset, wanted } = this;
+    if (wanted && offset < wanted.to && wanted.to < Infinity) {
+      throw new Error(`The body has ended at byte ${offset} of ${wanted.to}`);
+    }
+  }
+
   /** Runtimes have many words for a body that is cut, so only a status is put to the client's test. */
   accepts(failure: Failure, attempt: number): MaybeAsync<true | StoppedBy> {
     const isStatus = failure.error instanceof ResponseError;

@@ -79,7 +79,7 @@ export type HeldBy = 'rate' | 'concurrency' | 'quota' | 'refusals' | 'latency' |
 export interface HoldEvent extends ExecutionEvent {
   /** From 1. */
   readonly attempt: number;
-  readonly heldBy: HeldBy | undefined;
+  readonly heldBy: HeldBy;
   /** How many milliseconds the rates are expected to hold it. A wait for a free place is not known. */
   readonly wait: number;
 }

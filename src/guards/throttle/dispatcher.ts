@@ -13,6 +13,7 @@ import { type Waiter, WaitingLine } from './waiting-line';
 /** Even in a long outage a call waits this long, or a loop would lose all its calls in a moment. */
 const WAIT_IN_STALL = 5000;
 
+/** An alarm that is this late may have been lost, with the request that set it. */
 const LOST_AFTER = 100;
 
 /** A throttle's gate. It starts attempts as the limits allow, and keeps the rest in line or refuses them. */
@@ -55,7 +56,8 @@ export class Dispatcher implements Gate {
     const answer = objection
       ? line.joinUntilAnswer(request, now, objection)
       : line.join(request, now, patience);
-    if (!objection) request.onHold?.(this.heldBy(now), this.expectedWait(request, now, 1));
+    const heldBy = request.onHold && !objection && this.heldBy(now);
+    if (heldBy) request.onHold?.(heldBy, this.expectedWait(request, now, 1));
     if (leads) this.dispatch();
     else if (patience < Infinity && capacity.needsAnswer(request, now)) {
       capacity.shared?.ask(patience);
@@ -135,7 +137,6 @@ export class Dispatcher implements Gate {
   }
 
   private wakeAt(time: number, now: number): void {
-    // An alarm that is overdue may have been lost.
     if (time >= this.alarmAt && now < this.alarmAt + LOST_AFTER) return;
     this.alarm?.stop();
     this.alarmAt = time;
