@@ -11,12 +11,15 @@ export function reportOverhead(workloads) {
     `| Workload | Bare (ns) | Our overhead | ${RELEASE.name} | Peers’ overhead | Ratio | Target |`,
   );
   console.log('| --- | --: | --: | --: | --- | --: | --- |');
-  for (const { id, title, contenders, target, attempts = 1 } of workloads) {
+  for (const { id, title, contenders, target, attempts = 1, isNew } of workloads) {
     const measure = (name) =>
       name === 'release'
         ? runChild(`${released}/measure.mjs`, id, 'ours')
         : runChild('measure.mjs', id, name);
-    const { bare, ...times } = medians([...Object.keys(contenders), 'release'], measure);
+    const { bare, ...times } = medians(
+      [...Object.keys(contenders), ...(isNew ? [] : ['release'])],
+      measure,
+    );
     const { ours, release, ...others } = Object.fromEntries(
       Object.entries(times).map(([name, time]) => [name, time - bare]),
     );
@@ -27,12 +30,14 @@ export function reportOverhead(workloads) {
       title,
       whole(bare),
       whole(ours),
-      whole(release),
+      isNew ? '' : whole(release),
       peers.map(([name, overhead]) => `${name} ${whole(overhead)}`).join(', '),
       best > 0 ? (ours / best).toFixed(2) : '',
       target
         ? `ratio ≤ ${target}: ${verdict(ours <= best * target)}`
-        : `≤ ${whole(most)} ns: ${verdict(ours <= most)}`,
+        : isNew
+          ? ''
+          : `≤ ${whole(most)} ns: ${verdict(ours <= most)}`,
     ];
     console.log(`| ${cells.join(' | ')} |`);
   }

@@ -4,5 +4,14 @@ import { guards } from './guards.mjs';
 import { http } from './http.mjs';
 import { interfaces } from './interfaces.mjs';
 import { operating } from './operating.mjs';
+import { sharing } from './sharing.mjs';
 
-export const workloads = [...core, ...http, ...interfaces, ...operating, ...guards, ...batches];
+export const workloads = [
+  ...core,
+  ...http,
+  ...interfaces,
+  ...operating,
+  ...guards,
+  ...batches,
+  ...sharing,
+];

@@ -9,7 +9,6 @@ import {
   type Outcome,
   rulingOn,
 } from '../engine/doors/runners';
-import { gatesOf } from '../guards/gate-chain';
 import { isPending, type MaybeAsync } from '../maybe-async';
 import { firstWithRoom } from './first-room';
 import type { KeyCall } from './key-call';
@@ -74,8 +73,13 @@ export class Rounds<T> {
     number: number,
   ): MaybeAsync<Attempt<T>> {
     const isOther = (other: KeyCall<T>): boolean => other !== key && !other.tried;
-    const mayQueue = this.plan.gates && gatesOf(this.plan, 'Throttle').some(({ keyed }) => keyed);
-    if (!mayQueue || key.isUnderWay || !this.keys.some(isOther)) return new Attempt(key, number);
+    if (
+      !this.plan.gates ||
+      key.isUnderWay ||
+      !this.keys.some(isOther) ||
+      !key.outlook(execution).wouldQueue
+    )
+      {return new Attempt(key, number);}
     const others = (): KeyCall<T>[] =>
       this.keys.filter((other) => isOther(other) && !other.hintLeft());
     return firstWithRoom(execution, number, key, others);

@@ -38,6 +38,7 @@ export function outlookOf(gates: readonly Gate[], request: GateRequest, delay = 
     worst = {
       closedFor: Math.max(worst.closedFor, outlook.closedFor),
       backlog: Math.max(worst.backlog, outlook.backlog),
+      wouldQueue: worst.wouldQueue || outlook.wouldQueue,
       probing: worst.probing || outlook.probing,
       refuse: worst.refuse ?? outlook.refuse,
     };

@@ -11,6 +11,8 @@ export interface Outlook {
   readonly closedFor: number;
   /** How long it would keep the attempt waiting behind others. */
   readonly backlog: number;
+  /** Whether the attempt would have to wait at all. */
+  readonly wouldQueue?: boolean | undefined;
   /** Whether it is letting a few attempts through, to find out if it can let all. */
   readonly probing: boolean;
   /** Set if it is sure to refuse the attempt. Making the error is costly, so that is left for later. */

@@ -75,7 +75,14 @@ export class Dispatcher implements Gate {
     const backlog = Math.max(Math.max(expected, waited) - BRIEF_WAIT, 0);
     const isRefusing = closedFor > this.capacity.settings.maxPause;
     const refuse = (): Refusal => this.ifHopeless(request, blockage, now, now) as Refusal;
-    return { closedFor, backlog, probing: false, refuse: isRefusing ? refuse : undefined };
+    const wouldQueue = this.line.size > 0 || this.capacity.waitFor(request, now) > 0;
+    return {
+      closedFor,
+      backlog,
+      wouldQueue,
+      probing: false,
+      refuse: isRefusing ? refuse : undefined,
+    };
   }
 
   /** What the next call is waiting for. */
