@@ -241,9 +241,9 @@ describe('under a throttle', () => {
   test('a body that nobody reads gives up its place, and can still be read', async () => {
     const timers = jest.spyOn(globalThis, 'setTimeout');
     const { response, requests, running } = await start();
-    await sleep(200);
-    const [ring] = timers.mock.calls.findLast(([, ms]) => ms === 30_000);
-    ring();
+    const idleTimer = () => timers.mock.calls.findLast(([, ms]) => ms === 30_000);
+    await until(idleTimer);
+    idleTimer()[0]();
     await sleep(0);
     expect([running(), response.clone().url]).toEqual([0, response.url]);
     expect([Buffer.from(await response.arrayBuffer()).equals(LARGE), requests.length]).toEqual([
