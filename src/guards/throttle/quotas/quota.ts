@@ -99,7 +99,7 @@ export class Quota {
     const hasFallen = !!stated && stated.remaining < (this.newest?.reading.remaining ?? 0);
     if (!refusal) this.claim = claims.afterAcceptance(this.claim, turn.number, heardAt, hasFallen);
     if (stated) this.read(stated, answer);
-    const statesSpent = !!stated && stated.remaining < Math.max(this.chargeFor(turn.cost), 1);
+    const statesSpent = !!stated && stated.remaining < this.mostNeededBy(turn.cost);
     // A call that is refused again and again, with no figures, may be so for its own reason.
     if (!refusal || !(statesSpent || (refusal.sign === 'limit' && !turn.isRetry))) return;
 
@@ -131,6 +131,12 @@ export class Quota {
     );
     const [error, yields] = [Math.sqrt(this.audit.errors), priority < this.highestPriority];
     return this.supply.allowanceFor({ unit, charge, error, isRetry, yields }, now);
+  }
+
+  /** A call that gives no cost may be far larger than the mean. */
+  private mostNeededBy(cost: Cost | undefined): number {
+    const ifLarge = amountOf(cost, this.unit) === undefined ? this.limit / 10 : 1;
+    return Math.max(this.chargeFor(cost), ifLarge);
   }
 
   private chargeFor(cost: Cost | undefined): number {
