@@ -134,9 +134,9 @@ export class RefusalLimit implements Limit<number> {
     const { turn, heardAt, load } = report;
     const isProbe = turn === this.pause?.probe;
     const isFault = refusal.sign === 'fault';
-    if (!isProbe && !isFault) round.refused++;
+    if (!isProbe) round[isFault ? 'faulted' : 'refused']++;
     if (place) this.weigh(turn, refusal, round, place);
-    const hasPassed = this.strikes.hasAccepted || (!isFault && round.hasPassedBefore(turn));
+    const hasPassed = this.strikes.hasAccepted || round.hasPassedBefore(turn);
     this.pauseOrGoOn(report, refusal, round, hasPassed);
     if (this.pause) {
       const diagnosis = this.pause.isOutage(heardAt) ? 'outage' : 'limit';

@@ -16,6 +16,8 @@ export class Round {
   places = 0;
   accepted = 0;
   refused = 0;
+  /** Those among the accepted that have met a fault behind the limit. */
+  faulted = 0;
   last: Turn;
   private since: number;
   /** The turn that began the latest streak, and the fewest calls in flight at any of its refusals. */
@@ -50,9 +52,9 @@ export class Round {
     }
   }
 
-  /** Whether an attempt that started before this one has not been refused. */
+  /** Whether an attempt that started before this one has not failed. */
   hasPassedBefore({ number }: Turn): boolean {
-    return this.accepted > Math.max(this.last.number - number, 0);
+    return this.accepted - this.faulted > Math.max(this.last.number - number, 0);
   }
 
   addToStreak(turn: Turn, place: number): void {
