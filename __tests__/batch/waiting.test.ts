@@ -163,6 +163,15 @@ describe('with perKey', () => {
     expect([failed.length, seconds]).toEqual([2000, expect.toBeBelow(45)]);
   });
 
+  test('but keeps its items for as long as other keys keep the batch going', async () => {
+    const executor = base.withCircuitBreaker(perKey(() => new CircuitBreaker()));
+    const send = (row) => (row % 2 ? answer(now() < 100_000) : sleep(1000));
+    const { failed } = await run(() =>
+      retryEach(executor, range(4000), send, { key: (row) => `${row % 2}` }),
+    );
+    expect(failed.length).toBeLessThan(10);
+  });
+
   test.each([
     ['an array', (rows) => rows, 6000],
     ['a lazy source', (rows) => rows.values(), 4000],

@@ -63,7 +63,7 @@ export class Intake<Item, T> implements ItemOwner<Item, T>, GatedBatch {
   stopped: GiveUp | undefined = undefined;
   /** What the source has thrown. */
   failure: GiveUp | undefined = undefined;
-  private readonly lanes: Lanes<Entry<Item, T>>;
+  readonly lanes: Lanes<Entry<Item, T>>;
   private source: 'idle' | 'pulling' | 'ended' | 'closed' = 'idle';
   private isFilling = false;
   private isScheduled = false;

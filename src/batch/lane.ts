@@ -72,7 +72,7 @@ export class Lane<E = unknown> {
 
   onSuccess({ index, isScout }: LaneItem, isRetry: boolean): void {
     if (isScout) [this.badBelow, this.isInBadRun] = [index, true];
-    else if (!isScout && !isRetry) this.isInBadRun = false;
+    else if (!isRetry) this.isInBadRun = false;
     this.hasSucceeded = true;
     this.isGivenUp = false;
     this.heldSince = undefined;

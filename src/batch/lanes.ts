@@ -16,6 +16,8 @@ export class Lanes<E extends Waiting<E>> {
   /** Those that may have an item to begin, which take turns, and those that want a scout. */
   private readonly listed = new Queue<Lane<E>>();
   private readonly scouting = new Set<Lane<E>>();
+  /** Those that have had a success, and have items under way. */
+  private readonly working = new Set<Lane<E>>();
   private backlog = 0;
   private isDraining = false;
 
@@ -43,6 +45,10 @@ export class Lanes<E extends Waiting<E>> {
     return lane;
   }
 
+  get isAnyWorking(): boolean {
+    return this.working.size > 0;
+  }
+
   get wantsMore(): boolean {
     if (this.backlog >= this.readAhead) return false;
     return this.scouting.size > 0 || (this.window.hasRoom && (this.isKeyed || this.common.hasRoom));
@@ -66,6 +72,7 @@ export class Lanes<E extends Waiting<E>> {
 
   /** Something about the lane has changed. */
   reconsider(lane: Lane<E>): void {
+    if (this.isKeyed) this.working[lane.hasSucceeded && lane.open ? 'add' : 'delete'](lane);
     if (lane.scout === 'wanted') this.scouting.add(lane);
     if (lane.isListed || !lane.backlog.size || !(lane.hasRoom || this.isDraining)) return;
     lane.isListed = true;

@@ -31,6 +31,7 @@ interface ItemsCall extends GatedCall {
 export interface GatedBatch {
   readonly progress: Progress;
   readonly window: BatchWindow;
+  readonly lanes: { readonly isKeyed: boolean; readonly isAnyWorking: boolean };
   /** The lane may have room, or want a scout. */
   onChange(lane: Lane): void;
   /** A guard that all items share has held them for too long. */
@@ -39,7 +40,7 @@ export interface GatedBatch {
 
 /**
  * A key that has never worked may only be restarting. It gets about the time that its items would take
- * to use up their retries with no guard, and no more.
+ * to use up their retries with no guard, and as long as other keys keep the batch going anyway.
  */
 const DEAD_KEY = { forEachItem: 300, most: 30_000 };
 
@@ -95,7 +96,6 @@ class ItemPermit implements Permit {
 /** A policy's gates, for a batch. An item that they turn away rests, and asks again. */
 export class PatientGates implements Gates {
   private readonly gates: Gates;
-  private readonly isKeyed: boolean;
   /** Items that wait for a guard leave room for others, so more may pass it at once than may run. */
   private readonly awaitingPlace = new Rest();
   private running = 0;
@@ -106,7 +106,6 @@ export class PatientGates implements Gates {
     private readonly maxStall: number,
   ) {
     this.gates = policy.gates as Gates;
-    this.isKeyed = gatesOf(policy).some(({ keyed }) => keyed);
   }
 
   /** A retry's reservation is made with its admission, where a refusal can be waited out. */
@@ -169,8 +168,9 @@ export class PatientGates implements Gates {
 
   private hold({ entry: { lane, isScout } }: ItemsCall, sign: number): void {
     lane.hold(sign, performance.now());
-    if (!this.isKeyed && sign > 0) return;
-    if (this.isKeyed && !isScout) this.batch.window.waitingByKey += sign;
+    const { isKeyed } = this.batch.lanes;
+    if (!isKeyed && sign > 0) return;
+    if (isKeyed && !isScout) this.batch.window.waitingByKey += sign;
     this.batch.onChange(lane);
   }
 
@@ -186,18 +186,21 @@ export class PatientGates implements Gates {
       return true;
     }
     const shared = gatesOf(this.policy).filter(({ keyed }) => !keyed);
-    const isShared = !this.isKeyed || !!outlookOf(shared, requestFor(standing, call, false)).refuse;
-    const isDeadKey =
-      !isShared && lane.hasFailedProbe && !lane.hasSucceeded && this.batch.progress.succeeded > 0;
-    const grace = Math.min(DEAD_KEY.forEachItem * (lane.open + lane.backlog.size), DEAD_KEY.most);
-    if (
-      !lane.isGivenUp &&
-      now - (lane.heldSince ??= now) >= Math.min(this.maxStall, isDeadKey ? grace : Infinity)
-    ) {
+    const isShared =
+      !this.batch.lanes.isKeyed || !!outlookOf(shared, requestFor(standing, call, false)).refuse;
+    const patience = Math.min(this.maxStall, isShared ? Infinity : this.patienceWith(lane));
+    if (!lane.isGivenUp && now - (lane.heldSince ??= now) >= patience) {
       lane.isGivenUp = true;
       if (isShared) this.batch.onStall(refusal);
     }
     return !lane.isGivenUp;
+  }
+
+  private patienceWith(lane: Lane): number {
+    const { progress, lanes } = this.batch;
+    const isDead = lane.hasFailedProbe && !lane.hasSucceeded && progress.succeeded > 0;
+    if (!isDead || lanes.isAnyWorking) return Infinity;
+    return Math.min(DEAD_KEY.forEachItem * (lane.open + lane.backlog.size), DEAD_KEY.most);
   }
 
   private run(permit: Permit, { attempts }: Standing, { entry }: ItemsCall): Permit {

@@ -52,8 +52,6 @@ export class Progress {
   snapshot(restingFor: number): BatchSnapshot {
     const { total, pulled, running, succeeded, ended, older } = this;
     const now = performance.now();
-    const itemsLeft = total === undefined ? undefined : Math.max(total - ended, 0);
-    const atMeanPace = itemsLeft && ended ? (itemsLeft * (now - this.beganAt)) / ended : undefined;
     return {
       total,
       succeeded,
@@ -61,13 +59,15 @@ export class Progress {
       running,
       waiting: pulled - ended - running,
       perSecond: (1000 * (ended - older.ended)) / Math.max(now - older.at, 1),
-      timeLeft:
-        atMeanPace === undefined
-          ? itemsLeft === 0
-            ? 0
-            : undefined
-          : Math.ceil(Math.max(atMeanPace, restingFor)),
+      timeLeft: this.timeLeftAt(now, restingFor),
       restingFor,
     };
+  }
+
+  private timeLeftAt(now: number, restingFor: number): number | undefined {
+    const { total, ended, beganAt } = this;
+    if (total !== undefined && ended >= total) return 0;
+    if (total === undefined || !ended) return undefined;
+    return Math.ceil(Math.max(((total - ended) * (now - beganAt)) / ended, restingFor));
   }
 }
