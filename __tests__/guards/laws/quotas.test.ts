@@ -49,6 +49,12 @@ test('a bucket holds a call only until it has refilled by that call’s cost', (
   expect(waits).toEqual([0, 2000]);
 });
 
+test('a full bucket is taken to gain nothing while the first request is on its way', () => {
+  const { law, send } = proven(bucket(0));
+  send(20_000, costing(1000));
+  expect(law.figures(20_200).quotas[0][1].remaining).toBe(9000);
+});
+
 test('a window that calls outlast gives as much as their late answers show', () => {
   const { law, send, accept, refuse } = proven(window(0, 1));
   refuse(send(1000), 1000, { error: { status: 429, ...window(0, 1) }, hint: 1000 });
@@ -127,6 +133,42 @@ describe('a quota that seems spent', () => {
     send(5000);
     send(5000);
     expect(waitAt(5000)).toBeGreaterThan(0);
+  });
+
+  test('is doubted for any check that passes, if its figures jump about', () => {
+    const { send, accept, waitAt } = sampling(new QuotaLimit(HOST));
+    for (const left of [9000, 6000, 9000, 6000]) accept(send(0, costing(100)), 0, bucket(left));
+    const check = send(0, costing(7000));
+    accept(check, 0, bucket(100));
+    send(50, costing(1000));
+    expect(waitAt(400, costing(1000))).toBe(0);
+  });
+
+  test('is not doubted for a check that has met an outage', () => {
+    const { sendAll, refuse } = spent();
+    refuse(sendAll(0)[0], 50, { sign: 'fault', error: { status: 500 } });
+    expect(sendAll(5000)).toHaveLength(1);
+  });
+
+  test('is not doubted for a lucky check, once much is left again', () => {
+    const { send, accept, waitAt } = sampling(new QuotaLimit(HOST));
+    accept(send(0, costing(100)), 0, bucket(0));
+    accept(send(0, costing(100)), 0, bucket(0));
+    accept(send(9000, costing(100)), 9000, bucket(8900));
+    for (const tokens of [8000, 2000]) send(9000, costing(tokens));
+    expect(waitAt(9000, costing(2000))).toBeGreaterThan(0);
+  });
+
+  test('takes for checks only the calls that went past it', () => {
+    const { send, accept, refuse, waitAt } = sampling(new QuotaLimit(HOST));
+    accept(send(0, costing(100)), 0, bucket(0));
+    accept(send(0, costing(100)), 0, bucket(0));
+    for (let now = 1000; now < 3000; now += 100) accept(send(now, costing(100)), now, bucket(900));
+    refuse(send(3000, costing(2000)), 3000, {
+      hint: 1000,
+      error: { status: 429, ...bucket(1000) },
+    });
+    expect(waitAt(3000, costing(2000))).toBeGreaterThan(0);
   });
 
   test('is not doubted for a check that has met a new window', () => {

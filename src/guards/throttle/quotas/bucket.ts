@@ -11,6 +11,9 @@ const RESERVE = 6;
 /** This share is kept for calls of a higher priority, so that they seldom wait for their own cost. */
 const HEADROOM = 0.02;
 
+/** A full bucket gains nothing until a request arrives, which may take this long on a new connection. */
+const TRANSIT = 200;
+
 /** The highest figure so far shrinks by this factor with each answer, so that it can be wrong only for a while. */
 const FADE = 0.998;
 
@@ -54,7 +57,9 @@ export class Bucket implements Supply {
   }
 
   spend(amount: number, { takenAt }: Start): void {
-    this.level = this.levelAt(takenAt) - amount;
+    const level = this.levelAt(takenAt);
+    const missed = level < this.limit ? 0 : Math.min(TRANSIT * this.refill, (level - amount) / 5);
+    this.level = level - amount - missed;
     this.levelTime = takenAt;
   }
 

@@ -6,6 +6,7 @@ import type { Allowance } from './allowance';
 /** The calls that have gone past a quota which seemed spent. */
 interface Checks {
   readonly firstTurn: number;
+  readonly lastTurn: number;
   /** From then, twice as many may go in each `DOUBLING`. */
   readonly doubtedFrom: number;
   /** How many have been accepted. Refusals wear the number down. */
@@ -72,7 +73,8 @@ export function whileClosed({ checkAt, closedUntil }: Claim, now: number): Allow
 }
 
 export function afterCheck(claim: Claim, turn: number, now: number): Claim {
-  const checks = claim.checks ?? { firstTurn: turn, doubtedFrom: now + PATIENCE, passed: 0 };
+  const first = { firstTurn: turn, doubtedFrom: now + PATIENCE, passed: 0 };
+  const checks = { ...(claim.checks ?? first), lastTurn: turn };
   return { ...claim, checks, checkAt: now < claim.closedUntil ? now + PATIENCE : 0 };
 }
 
@@ -84,7 +86,7 @@ export function afterAcceptance(
   hasFallen: boolean,
 ): Claim {
   const { checks } = claim;
-  if (!checks || turn < checks.firstTurn) return claim;
+  if (!checks || turn < checks.firstTurn || turn > checks.lastTurn) return claim;
   if (hasFallen && !checks.passed) return UNCHECKED;
   const doubtedFrom = Math.min(checks.doubtedFrom, now);
   const passed = Math.min(checks.passed + 1, MOST_PASSED);

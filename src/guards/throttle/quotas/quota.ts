@@ -28,6 +28,9 @@ const TRUST = 15;
 /** If other throttles spend what is left first, a check is due at once. */
 const SOON = 20;
 
+/** Figures jump about if our reckoning tends to be off by this share of the limit. */
+const ERRATIC = 1 / 8;
+
 /** One stated quota: what is left of it, what a call really spends, and whether it is to be believed. */
 export class Quota {
   readonly unit: string;
@@ -65,8 +68,10 @@ export class Quota {
     return now < checkAt ? Math.max(closedUntil - now, stated > this.longestHold ? 0 : stated) : 0;
   }
 
+  /** Every turn has ended. Checks that have all met some other failure have shown nothing. */
   settle(): void {
     this.supply.settle?.();
+    if (this.claim.checks?.passed === 0) this.forgetChecks();
   }
 
   snapshot(now: number): QuotaSnapshot {
@@ -96,7 +101,8 @@ export class Quota {
   /** Takes any answer. `stated` is what it says of this quota, if anything. */
   hear(answer: Answer, stated: Stated | undefined): void {
     const { turn, heardAt, refusal } = answer;
-    const hasFallen = !!stated && stated.remaining < (this.newest?.reading.remaining ?? 0);
+    const hasFallen =
+      !!stated && !this.isErratic && stated.remaining < (this.newest?.reading.remaining ?? 0);
     if (!refusal) this.claim = claims.afterAcceptance(this.claim, turn.number, heardAt, hasFallen);
     if (stated) this.read(stated, answer);
     const statesSpent = !!stated && stated.remaining < this.mostNeededBy(turn.cost);
@@ -110,6 +116,15 @@ export class Quota {
     const proof = { turn: turn.number, heardAt, statesSpent, hint, statedWait, wasCheck };
     this.claim = claims.afterRefusal(this.claim, proof, this.longestHold);
     if (this.claim.closedUntil === heardAt + hint) this.supply.renewBy?.(heardAt + hint);
+  }
+
+  /** Figures that jump about could explain away any check that passes. */
+  private get isErratic(): boolean {
+    return Math.sqrt(this.audit.errors) > ERRATIC * this.limit;
+  }
+
+  private forgetChecks(): void {
+    this.claim = { ...this.claim, checks: undefined };
   }
 
   private get longestHold(): number {
@@ -184,11 +199,11 @@ export class Quota {
     this.newest = { reading, sent };
     this.answersSinceNewest = 0;
     const shown = previous && this.supply.usedBetween(previous.reading, reading);
-    if (!previous || shown === undefined) {
-      // The quota has been renewed, so two figures cannot be compared, and a check has shown nothing.
-      if (reading.remaining > this.limit / 2) this.claim = { ...this.claim, checks: undefined };
-      return void (this.audit = { ...audit, onItsWay: 0 });
-    }
+    // With much left again, a check that has passed may only have been lucky.
+    const mayBeLucky = !this.isErratic && (shown === undefined || this.claim.checks?.passed);
+    if (mayBeLucky && reading.remaining > this.limit / 2) this.forgetChecks();
+    // Two figures cannot be compared across a renewal.
+    if (!previous || shown === undefined) return void (this.audit = { ...audit, onItsWay: 0 });
     this.audit = audited(audit, {
       shown,
       reckoned: Math.max(spentBetween(previous.sent, sent, this.unit), 0),
