@@ -444,5 +444,6 @@ describe('a pace', () => {
   test('with a cap gives way once no place has come free for long', () => {
     const pace = new Pace({ ...cut, concurrency: 5 }, 0);
     expect([pace.waitAt(0, 4), pace.waitAt(0, 5)]).toEqual([0, 8000]);
+    expect(new Pace({ ...cut, concurrency: 500 }, 0).waitAt(0, 500)).toBe(120_000);
   });
 });

@@ -4,8 +4,8 @@ import type { Cut } from './cuts';
 /** A pace that has grown by this factor is trying for more. */
 const TRYING = 1.1;
 
-/** A cap gives way once no place has been free for about this many times a call's latency. */
-const PATIENCE_OF_CAP = 8;
+/** A cap gives way once no place has been free for about so many times a call's latency, or so long. */
+const PATIENCE_OF_CAP = { latencies: 8, most: 120_000 };
 
 /** Noise eases a pace too, so easing must stay small. */
 const EASING = { step: 0.94, least: 0.92 };
@@ -48,7 +48,9 @@ export class Pace {
   /** The calls that fill a cap may be waiting for calls of their own, so it never holds for good. */
   waitAt(now: number, awaited: number): number {
     const { concurrency, nextStart } = this;
-    const givesWayAt = this.lastStartInCap + (2 * PATIENCE_OF_CAP * concurrency) / this.rate;
+    const latency = (2 * concurrency) / this.rate;
+    const givesWayAt =
+      this.lastStartInCap + Math.min(PATIENCE_OF_CAP.latencies * latency, PATIENCE_OF_CAP.most);
     return Math.max((awaited < concurrency ? nextStart : Math.max(nextStart, givesWayAt)) - now, 0);
   }
 
