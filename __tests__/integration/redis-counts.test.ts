@@ -117,6 +117,14 @@ test('a reported cost replaces the estimate for every throttle, until its period
   expect(oks.map(({ ok }) => ok)).toEqual([false, true, false, true]);
 });
 
+test('a call that gave no cost can report one', async () => {
+  const call = (fn) =>
+    sharing(onClock({ now: 1.8e12 }), name, { rate: 5, maxQueue: 0 }).executor.executeSettled(fn);
+  await call(({ reportCost }) => reportCost({ requests: 5 }));
+  await sleep(30);
+  expect(await call(() => 'ran')).toMatchObject({ stopReason: 'throttled' });
+});
+
 test('a burst is shared, and comes back evenly', async () => {
   const [options, began] = [{ rate: 20, burst: 30 }, now()];
   const starts = (await Promise.all(times(50, () => share(options).executor.execute(now))))

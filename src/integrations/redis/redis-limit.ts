@@ -16,7 +16,6 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
   readonly name = 'store';
   private readonly id = crypto.randomUUID();
   private readonly turns = new Turns();
-  /** Only a turn that gave a cost is corrected here. */
   private readonly startsOf = new WeakMap<Turn, Starts>();
   private readonly lessons: SharedLessons;
   /** Set only while the calls that it is for are starting. */
@@ -59,8 +58,7 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
   }
 
   start(turn: Turn): void {
-    const starts = this.turns.start(turn.cost);
-    if (turn.cost) this.startsOf.set(turn, starts);
+    this.startsOf.set(turn, this.turns.start(turn.cost));
     this.tell();
   }
 
