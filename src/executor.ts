@@ -398,7 +398,7 @@ export class Executor<Fallback = never> {
     return derive(this, { name: checkName('withName', name) });
   }
 
-  /** Adds an object that has any of `onRetry`, `onSuccess`, `onGiveUp` and `onHedge`. */
+  /** Adds an object that has any of `onRetry`, `onSuccess`, `onGiveUp`, `onHedge` and `onHold`. */
   withObserver(observer: Observer): Executor<Fallback> {
     return append(this, { observers: checkObserver('withObserver', observer, OBSERVER_METHODS) });
   }

@@ -78,8 +78,9 @@ export class Rounds<T> {
       key.isUnderWay ||
       !this.keys.some(isOther) ||
       !key.outlook(execution).wouldQueue
-    )
-      {return new Attempt(key, number);}
+    ) {
+      return new Attempt(key, number);
+    }
     const others = (): KeyCall<T>[] =>
       this.keys.filter((other) => isOther(other) && !other.hintLeft());
     return firstWithRoom(execution, number, key, others);
