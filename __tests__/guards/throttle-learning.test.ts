@@ -181,7 +181,7 @@ describe('waiting has an end', () => {
   test('and a queue for a service that lets every attempt time out', async () => {
     const { executor } = setUp({ maxPause: 5000 }, quick(0).withTimeout(1000));
     const ends = await finish(times(5000, () => executor.executeSettled(never)));
-    expect(ends.at(-1)).toMatchObject({ ...stalled({ name: 'TimeoutError' }), elapsed: 11_000 });
+    expect(ends[2500]).toMatchObject({ ...stalled({ name: 'TimeoutError' }), elapsed: 11_000 });
   });
 
   test('workers that loop against an outage send fewer requests than with plain retries', async () => {
@@ -311,6 +311,36 @@ describe('load', () => {
     expect(await finish(times(500, () => executor.execute(outer)))).toEqual(
       Array(500).fill('served'),
     );
+  });
+
+  test('nested calls get through after timeouts have cut the limit', async () => {
+    const { executor, throttle } = setUp({}, quick(0).withTimeout(2000));
+    times(50, () => executor.executeSettled(never));
+    await jest.advanceTimersByTimeAsync(3000);
+    expect(throttle.snapshot().concurrency).toBe(2);
+    const outer = () => sleep(1).then(() => executor.execute(() => sleep(100)));
+    const ends = await finish(times(300, () => executor.executeSettled(outer)));
+    expect(ends.filter(({ ok }) => !ok).length).toBeLessThan(10);
+  });
+
+  test('a ramp gives way to calls that would otherwise miss their deadline', async () => {
+    const { executor } = setUp({}, quick(0).withDeadline(9000));
+    const ends = await finish(times(5000, () => executor.executeSettled(() => sleep(2700))));
+    expect(ends.filter(({ ok }) => !ok)).toHaveLength(0);
+  });
+
+  test('a throttle that a failover’s keys share has no ramp, since it learns nothing', () => {
+    const { executor, throttle } = setUp();
+    times(500, () => failover(executor, ['a', 'b'], never));
+    expect(throttle.snapshot().running).toBe(500);
+  });
+
+  test('a burst that ramps into an outage of 500s waits, though no answer has come yet', async () => {
+    const { executor } = setUp({}, threeRetries);
+    const isDown = () => Date.now() > 100 && Date.now() < 20_000;
+    const call = () => (isDown() ? sleep(20).then(alwaysThrows({ status: 500 })) : sleep(4000));
+    const ends = await finish(times(300, () => executor.executeSettled(call)));
+    expect(ends.filter(({ ok }) => !ok)).toHaveLength(0);
   });
 
   test('calls one after another never wait', async () => {

@@ -141,6 +141,14 @@ export class Capacity implements Load, SlotOwner, StoreHost {
     return this.settings.concurrency === Infinity && !this.rates.length;
   }
 
+  /** Whether no limit has been given or met, so that at most the first ramp holds the attempt back. */
+  isOnlyRamping(demand: Demand, now: number): boolean {
+    if (!this.learned || !this.isAllLearned || this.shared || this.isPaused) return false;
+    const { latency, refusals, quotas } = this.learned;
+    const hasMetLimit = latency.isTroubled(now) || refusals.figures().rate !== undefined;
+    return !hasMetLimit && !longestWait([refusals, quotas], demand, now, this);
+  }
+
   get waiting(): number {
     return this.line.size;
   }

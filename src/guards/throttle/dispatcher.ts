@@ -98,14 +98,17 @@ export class Dispatcher implements Gate {
     const now = this.readClock();
     for (let waiter; (waiter = this.next(now));) {
       const { request, joinedAt } = waiter;
-      const wait = capacity.waitFor(request, now);
+      const isLate = this.patienceOf(request, now) <= now - joinedAt;
+      // A ramp is only a precaution, which is not worth a call.
+      const isRushed = isLate && capacity.isOnlyRamping(request, now);
+      const wait = isRushed ? 0 : capacity.waitFor(request, now);
       const blockage = wait ? capacity.blockage(now) : undefined;
       const objection =
         ifTooCostly(request, capacity.rates) ?? this.ifHopeless(request, blockage, joinedAt, now);
       if (!objection && wait) {
         return this.hold(request, Math.min(now + wait, this.givesUpAt(blockage, joinedAt)), now);
       }
-      const refusal = objection ?? this.ifLate(waiter, now);
+      const refusal = objection ?? (isLate && !isRushed ? this.tooLate(request, now) : undefined);
       if (refusal) line.answer(waiter, refusal);
       else line.answer(waiter, this.admit(request, joinedAt, now), capacity.shareOf(request.cost));
       if (capacity.isAllLearned) this.nesting.onStart(now, capacity.awaited, line.size);
@@ -205,10 +208,6 @@ export class Dispatcher implements Gate {
       this.expectedWait(request, now),
       cause,
     );
-  }
-
-  private ifLate({ request, joinedAt }: Waiter, now: number): Refusal | undefined {
-    return this.patienceOf(request, now) > now - joinedAt ? undefined : this.tooLate(request, now);
   }
 
   private tooLate(request: GateRequest, now: number): Refusal {

@@ -24,6 +24,8 @@ export interface Demand {
   readonly cost: Cost | undefined;
   readonly isRetry: boolean;
   readonly priority: number;
+  /** Whether the throttle sees its call go to several services, and so learns nothing from it. */
+  readonly isMixed?: boolean;
   /** One object for all the attempts of its call. */
   readonly excuses: Excuses;
 }

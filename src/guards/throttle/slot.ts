@@ -51,7 +51,7 @@ export class Slot implements Permit, Turn {
   readonly strikes: number;
   private readonly freeRetries: number;
   readonly excuses: Excuses;
-  private readonly isMixed: boolean;
+  readonly isMixed: boolean;
   private readonly countsStart: boolean;
   /** What it has said that it really spent. */
   private spent: Cost | undefined = undefined;

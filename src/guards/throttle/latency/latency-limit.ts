@@ -3,9 +3,11 @@
 import { Experiment } from './experiment';
 import {
   type Blockage,
+  type Demand,
   type Figures,
   type Limit,
   type Load,
+  type Preference,
   type Report,
   TIMER_SLACK,
   type Turn,
@@ -43,7 +45,8 @@ export class LatencyLimit implements Limit<void> {
   /** When the limit may next grow by one, and when it began to grow. */
   private growsAt = 0;
   private growingSince = 0;
-  /** The latest turns to be answered, and to be answered quickly. */
+  /** The latest turns to be taken, to be answered, and to be answered quickly. */
+  private lastTaken = 0;
   private lastAnswered = 0;
   private lastQuick = 0;
   private slowStreak = 0;
@@ -59,14 +62,19 @@ export class LatencyLimit implements Limit<void> {
     private readonly canWait: () => boolean,
   ) {}
 
-  /** So many may start at once, unless the service shows trouble. */
-  welcome(burst: number, now: number): void {
-    if (now >= this.troubledUntil) this.limit = Math.max(this.limit, burst);
+  isTroubled(now: number): boolean {
+    return now < this.troubledUntil;
   }
 
-  waitFor(_demand: unknown, now: number, load: Load): number {
+  /** So many may start at once, unless the service shows trouble. */
+  welcome(burst: number, now: number): void {
+    if (!this.isTroubled(now)) this.limit = Math.max(this.limit, burst);
+  }
+
+  /** A ramp gives refusals time to arrive, which is of no use where a throttle learns nothing. */
+  waitFor({ isMixed }: Demand, now: number, load: Load): number {
     const excess = load.awaited + 1 - this.limit;
-    if (excess <= 0 || (!this.canWait() && now >= this.troubledUntil)) return 0;
+    if (excess <= 0 || isMixed || (!this.canWait() && !this.isTroubled(now))) return 0;
     // After a cut, more may be running than one step of growth would allow.
     return Math.max(excess > 1 ? this.troubledUntil - now : 0, this.growsAt - now, 0);
   }
@@ -74,6 +82,7 @@ export class LatencyLimit implements Limit<void> {
   take(turn: Turn): void {
     const { awaited, takenAt, timeout } = turn;
     this.gauge.expect(timeout);
+    this.lastTaken = turn.number;
     if (awaited > 1 && awaited <= this.limit) return;
     if (takenAt > this.growsAt + QUICKEST_DOUBLING || awaited === 1) this.growingSince = takenAt;
     this.limit = Math.max(this.limit, awaited);
@@ -105,13 +114,19 @@ export class LatencyLimit implements Limit<void> {
   }
 
   blockage(now: number): Blockage | undefined {
-    return now < this.troubledUntil ? this.stall : undefined;
+    return this.isTroubled(now) ? this.stall : undefined;
+  }
+
+  /** Calls at the front may hang for their own reason, or wait for a nested call that is at the back. */
+  preference(now: number): Preference | undefined {
+    const hasTimeouts = this.isTroubled(now) && now < this.backlogUntil + this.gauge.timeout;
+    return hasTimeouts && this.lastTaken % 2 ? 'newest' : undefined;
   }
 
   /** The latency of an attempt that timed out is `Infinity`. */
   private learn({ turn, heardAt: now, load }: Report, latency: number): void {
     const { gauge } = this;
-    const troubled = now < this.troubledUntil;
+    const troubled = this.isTroubled(now);
     if (latency < Infinity) this.lastAnswered = Math.max(this.lastAnswered, turn.number);
     if (gauge.isQuick(latency)) {
       this.lastQuick = Math.max(this.lastQuick, turn.number);
@@ -153,7 +168,7 @@ export class LatencyLimit implements Limit<void> {
     const { timeout, means } = this.gauge;
     // With no timeout, a queue in the service harms nobody.
     if (timeout === Infinity) return QUICKEST_DOUBLING;
-    if (now < this.troubledUntil) return timeout;
+    if (this.isTroubled(now)) return timeout;
     // Until the first of the new load is answered, it has nothing to go by.
     const isBlind = now < this.growingSince + this.gauge.baseline;
     const time = isBlind ? Math.min(timeout / 5, SLOWEST_BLIND_DOUBLING) : means.latency;

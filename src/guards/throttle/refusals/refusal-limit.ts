@@ -136,7 +136,9 @@ export class RefusalLimit implements Limit<number> {
     const isFault = refusal.sign === 'fault';
     if (!isProbe) round[isFault ? 'faulted' : 'refused']++;
     if (place) this.weigh(turn, refusal, round, place);
-    const hasPassed = this.strikes.hasAccepted || round.hasPassedBefore(turn);
+    // Until an answer shows that the service has worked, faults must be unbroken to be taken for its end.
+    const isUnbroken = !isFault || !round.faults.passed;
+    const hasPassed = this.strikes.hasAccepted || (isUnbroken && round.hasPassedBefore(turn));
     this.pauseOrGoOn(report, refusal, round, hasPassed);
     if (this.pause) {
       const diagnosis = this.pause.isOutage(heardAt) ? 'outage' : 'limit';
