@@ -39,6 +39,17 @@ describe('refusals', () => {
     expect(await finish([doomed])).toMatchObject([{ attempts: 21 }]);
   });
 
+  test('a lone call that uses up its free retries in vain leaves no pace behind', async () => {
+    const { executor, throttle } = setUp({}, threeRetries);
+    async function loop() {
+      for (let row = 0; row < 30; row++) {
+        await executor.executeSettled(row === 20 ? alwaysThrows(UNAVAILABLE) : () => sleep(50));
+      }
+    }
+    await finish([loop()]);
+    expect(throttle.snapshot().rate).toBe(Infinity);
+  });
+
   test.each([429, 503])('a run of %ds pauses every caller for the hint', async (status) => {
     const { executor, throttle } = setUp();
     await meetLimit(executor, { ...limited('2'), status });

@@ -14,6 +14,9 @@ const GAP = { shortest: 20, brisk: 1000, longestInOutage: 4500 };
 /** A limit that answers only that it is busy, and has not been met before, has room again by then. */
 const LONGEST_SILENT_LIMIT = 5000;
 
+/** A call's free retries may run out before the pause gives up. */
+const MANY_PROBES = 12;
+
 /** The time in which the service is believed to refuse everything. One attempt at a time finds out. */
 export class Pause {
   /** The attempt that is finding out, if one is. */
@@ -97,9 +100,8 @@ export class Pause {
 
   /** Whether it has waited in vain for calls that kept failing, and a new one has then passed at once. */
   wasForBadCall(accepted: Turn): boolean {
-    return (
-      this.isAllRetries && !accepted.isRetry && this.hasGivenUp(accepted.takenAt) && !this.isLong
-    );
+    const hasWaited = this.failedProbes >= MANY_PROBES || this.hasGivenUp(accepted.takenAt);
+    return this.isAllRetries && !accepted.isRetry && hasWaited && !this.isLong;
   }
 
   private get isLong(): boolean {
