@@ -126,7 +126,7 @@ test('the recipes that import an SDK compile against it', async () => {
   mkdirSync(scratch, { recursive: true });
   try {
     symlinkSync(join(__dirname, 'clients/node_modules'), join(scratch, 'node_modules'));
-    expect([blocks.length, await compileBlocks(blocks, scratch)]).toEqual([8, '']);
+    expect([blocks.length, await compileBlocks(blocks, scratch)]).toEqual([11, '']);
   } finally {
     rmSync(scratch, { recursive: true });
   }

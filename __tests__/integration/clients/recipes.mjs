@@ -222,7 +222,7 @@ await report(
         response.writeHead(statuses.shift() ?? 200).end(),
       );
       const edits = [['await llm', 'globalThis.answer = await llm']];
-      await runRecipe('quotas.md', 'Quotas, costs and priorities', { url }, edits);
+      await runRecipe('quotas.md', 'Quotas, costs, priorities and tenants', { url }, edits);
       return globalThis.answer.status;
     },
     'an interactive LLM call': overHttp('Token costs and interactive calls'),
