@@ -55,6 +55,19 @@ test('a full bucket is taken to gain nothing while the first request is on its w
   expect(law.figures(20_200).quotas[0][1].remaining).toBe(9000);
 });
 
+test('a higher figure is no news if its request may have arrived before the last one', () => {
+  const { law, send, accept } = proven(bucket(0));
+  const [first, second] = [send(5000, costing(2000)), send(5000, costing(2000))];
+  accept(first, 5000 + 10, bucket(1000));
+  accept(second, 5000 + 10, bucket(3000));
+  expect(law.figures(5000).quotas[0][1].remaining).toBe(0);
+});
+
+test('a retry waits for its own cost, and not for a hint that is rounded up', () => {
+  const { waitAt } = proven(bucket(0));
+  expect(Math.round(waitAt(0, { ...costing(100), isRetry: true }))).toBe(100);
+});
+
 test('a window that calls outlast gives as much as their late answers show', () => {
   const { law, send, accept, refuse } = proven(window(0, 1));
   refuse(send(1000), 1000, { error: { status: 429, ...window(0, 1) }, hint: 1000 });
@@ -80,15 +93,19 @@ describe('a quota that seems spent', () => {
 
   test('lets one call check it, and ever more if that is not refused in a second', () => {
     const { sendAll } = spent();
-    expect([0, 999, 1000, 1400, 3000].map((now) => sendAll(now).length)).toEqual([
-      1, 0, 1, 6, 1000,
-    ]);
+    const times = [0, 999, 1000, 1200, 1400, 1600];
+    expect(times.map((now) => sendAll(now).length)).toEqual([1, 0, 1, 2, 4, 8]);
+  });
+
+  test('saves up no checks while nobody wants them', () => {
+    const { sendAll } = spent();
+    expect([0, 5000, 5200].map((now) => sendAll(now).length)).toEqual([1, 3, 4]);
   });
 
   test('is doubted as soon as the check is accepted', () => {
     const { sendAll, accept } = spent();
     accept(sendAll(0)[0], 50, window(0, 30));
-    expect([50, 2500].map((now) => sendAll(now).length)).toEqual([1, 1000]);
+    expect([50, 250].map((now) => sendAll(now).length)).toEqual([1, 2]);
   });
 
   test('is believed once the check is refused, which is free and no other law’s affair', () => {
@@ -120,7 +137,9 @@ describe('a quota that seems spent', () => {
   test('needs several refusals to outweigh many checks that have passed', () => {
     const { sendAll, accept, refuseWith, send, waitAt } = spent();
     accept(sendAll(0)[0], 0, window(0, 30));
-    for (const sent of sendAll(2000)) accept(sent, 2000, window(0, 30));
+    for (let now = 0; now < 1500; now += 200) {
+      for (const sent of sendAll(now)) accept(sent, now, window(0, 30));
+    }
     const holds = () => (refuseWith(send(3000), 3000, 30_000, window(0, 30)), waitAt(3000) > 0);
     expect([holds(), holds(), holds(), holds()]).toEqual([false, false, false, true]);
   });
@@ -142,6 +161,33 @@ describe('a quota that seems spent', () => {
     accept(check, 0, bucket(100));
     send(50, costing(1000));
     expect(waitAt(400, costing(1000))).toBe(0);
+  });
+
+  test('is not doubted for a check whose figure has risen by the refill', () => {
+    const { send, accept, waitAt } = sampling(new QuotaLimit(HOST));
+    accept(send(0, costing(100)), 0, bucket(0));
+    accept(send(0, costing(100)), 50, bucket(20));
+    send(50, costing(1000));
+    expect(waitAt(400, costing(1000))).toBeGreaterThan(0);
+  });
+
+  test('is not doubted because a request has overtaken others', () => {
+    const { send, accept, waitAt } = sampling(new QuotaLimit(HOST));
+    accept(send(0, costing(1000)), 0, bucket(9000));
+    const burst = Array.from({ length: 8 }, () => send(0, costing(1000)));
+    accept(burst.pop(), 10, bucket(8000));
+    burst.forEach((sent, index) => accept(sent, 20, bucket(7000 - 1000 * index)));
+    accept(send(20, costing(900)), 30, bucket(100));
+    send(30, costing(1000));
+    expect(waitAt(400, costing(1000))).toBeGreaterThan(0);
+  });
+
+  test('lets a check go, however many calls the figures have allowed since the last', () => {
+    const { send, accept, waitAt } = sampling(new QuotaLimit(HOST));
+    accept(send(0, costing(1)), 0, bucket(0));
+    accept(send(0, costing(1)), 0, bucket(0));
+    for (let count = 0; count < 20; count++) send(100, costing(1));
+    expect(waitAt(100, costing(1000))).toBe(0);
   });
 
   test('is not doubted for a check that has met an outage', () => {

@@ -7,6 +7,8 @@ export interface Interval {
   readonly shown: number;
   /** The costs of what we sent in between. */
   readonly reckoned: number;
+  /** What the calls that were in flight beside the later request may have spent. */
+  readonly inFlight: number;
   /** From 0 to 1: how many of the calls that the later request may have overtaken are unanswered. */
   readonly doubt: number;
   readonly refused: boolean;
@@ -21,6 +23,8 @@ export interface Audit {
   readonly onItsWay: number;
   /** The mean square of the reckoning's errors. Other clients' spending shows here. */
   readonly errors: number;
+  /** The mean square of the errors that overtaking cannot explain. */
+  readonly jumps: number;
   readonly samples: number;
 }
 
@@ -29,7 +33,7 @@ const MEMORY = 30;
 
 /** It starts from a guess at the price, which weighs as much as `weight` does. */
 export function guess(price: number, weight: number): Audit {
-  return { used: price * weight, reckoned: weight, onItsWay: 0, errors: 0, samples: 0 };
+  return { used: price * weight, reckoned: weight, onItsWay: 0, errors: 0, jumps: 0, samples: 0 };
 }
 
 /** What one unit of a call's cost spends of the quota. */
@@ -39,15 +43,18 @@ export function priceOf({ used, reckoned }: Audit): number {
   return Math.abs(ratio - 1) < 0.25 ? 1 : ratio;
 }
 
-export function audited(audit: Audit, { shown, reckoned, doubt, refused }: Interval): Audit {
+export function audited(audit: Audit, interval: Interval): Audit {
+  const { shown, reckoned, inFlight, doubt, refused } = interval;
   // A refused call may have spent nothing, so it shows an error but no price.
   const expected = refused ? 0 : priceOf(audit) * reckoned;
   const samples = Math.min(audit.samples + 1, MEMORY);
   const errors = audit.errors + ((shown - expected) ** 2 - audit.errors) / samples;
-  if (refused) return { ...audit, onItsWay: 0, errors, samples };
+  const jump = Math.max(Math.abs(shown - expected) - inFlight, -shown, 0);
+  const jumps = audit.jumps + (jump ** 2 - audit.jumps) / samples;
+  if (refused) return { ...audit, onItsWay: 0, errors, jumps, samples };
 
   const onItsWay = doubt * Math.max(audit.onItsWay + expected - shown, 0);
   const kept = 1 - 1 / MEMORY;
   const used = kept * audit.used + shown + onItsWay - audit.onItsWay;
-  return { used, reckoned: kept * audit.reckoned + reckoned, onItsWay, errors, samples };
+  return { used, reckoned: kept * audit.reckoned + reckoned, onItsWay, errors, jumps, samples };
 }

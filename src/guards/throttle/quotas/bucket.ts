@@ -78,7 +78,8 @@ export class Bucket implements Supply {
     }
     // While most of it is left, a refusal is more likely some other limit's.
     const wasShort = refused && remaining < limit / 2;
-    const needed = wasShort ? remaining + (hint ? hint * this.refill : remaining) : 0;
+    const mayBeLarge = wasShort && !reading.lacksCost;
+    const needed = mayBeLarge ? remaining + (hint ? hint * this.refill : remaining) : 0;
     this.largestRefused = Math.max(FADE * this.largestRefused, needed);
     if (turn.number < (this.newest?.turn.number ?? 0)) return;
 

@@ -7,9 +7,11 @@ import type { Allowance } from './allowance';
 interface Checks {
   readonly firstTurn: number;
   readonly lastTurn: number;
+  /** How many there are. Turns that the figures allowed may lie between them. */
+  readonly sent: number;
   /** From then, twice as many may go in each `DOUBLING`. */
   readonly doubtedFrom: number;
-  /** How many have been accepted. Refusals wear the number down. */
+  /** How many have been accepted. Refusals, and figures that move, wear the number down. */
   readonly passed: number;
 }
 
@@ -52,10 +54,10 @@ const TRUST = { stated: 900_000, hinted: 30_000 };
 const ROUNDING = 2000;
 
 /** How many checks may go, past a quota that seems spent and is not believed. */
-export function checksAllowed({ checks }: Claim, lastTurn: number, now: number): Allowance {
-  const sent = checks ? lastTurn - checks.firstTurn + 1 : 0;
+export function checksAllowed({ checks }: Claim, now: number): Allowance {
+  const sent = checks?.sent ?? 0;
   const doubtedFor = now - (checks?.doubtedFrom ?? Infinity);
-  const most = doubtedFor < 0 ? 1 : 2 ** Math.min(1 + doubtedFor / DOUBLING, 60);
+  const most = doubtedFor < 0 ? 1 : 2 * Math.min(2 ** (doubtedFor / DOUBLING), sent + 1);
   const changesIn = DOUBLING * (Math.log2(sent + 1) - 1) - doubtedFor;
   return {
     unit: undefined,
@@ -72,24 +74,29 @@ export function whileClosed({ checkAt, closedUntil }: Claim, now: number): Allow
   return { unit: undefined, charge: 1, room: changesIn > 0 ? 0 : 1, refill: 0, changesIn };
 }
 
-export function afterCheck(claim: Claim, turn: number, now: number): Claim {
-  const first = { firstTurn: turn, doubtedFrom: now + PATIENCE, passed: 0 };
-  const checks = { ...(claim.checks ?? first), lastTurn: turn };
+/** So many `turns`, which end with `turn`, have gone past the quota. */
+export function afterChecks(claim: Claim, turn: number, turns: number, now: number): Claim {
+  const { firstTurn = turn, lastTurn = turn - 1, sent = 0, passed = 0 } = claim.checks ?? {};
+  const doubtedFrom = claim.checks?.doubtedFrom ?? now + PATIENCE;
+  const checks = {
+    firstTurn,
+    lastTurn: Math.max(turn, lastTurn),
+    // A claim that came from another throttle may have counted some already.
+    sent: sent + Math.max(Math.min(turns, turn - lastTurn), 0),
+    // Doublings that no check has used are not saved up.
+    doubtedFrom: Math.max(doubtedFrom, now - DOUBLING * Math.log2(sent + 1)),
+    passed,
+  };
   return { ...claim, checks, checkAt: now < claim.closedUntil ? now + PATIENCE : 0 };
 }
 
-/** A first check whose own figure `hasFallen` was paid from the quota, so only our reckoning was wrong. */
-export function afterAcceptance(
-  claim: Claim,
-  turn: number,
-  now: number,
-  hasFallen: boolean,
-): Claim {
+/** A check whose own figure `hasMoved` was paid from the quota, so only our reckoning was wrong. */
+export function afterAcceptance(claim: Claim, turn: number, now: number, hasMoved: boolean): Claim {
   const { checks } = claim;
   if (!checks || turn < checks.firstTurn || turn > checks.lastTurn) return claim;
-  if (hasFallen && !checks.passed) return UNCHECKED;
+  if (hasMoved && checks.passed <= 1) return UNCHECKED;
   const doubtedFrom = Math.min(checks.doubtedFrom, now);
-  const passed = Math.min(checks.passed + 1, MOST_PASSED);
+  const passed = Math.min(checks.passed + (hasMoved ? -1 : 1), checks.sent, MOST_PASSED);
   return { ...UNCHECKED, checks: { ...checks, doubtedFrom, passed } };
 }
 

@@ -15,8 +15,6 @@ export type Want = Pick<Start, 'cost' | 'isRetry' | 'priority'>;
 /** What a quota needs of all the quotas together. */
 export interface Ledger {
   readonly spending: Spending;
-  /** The number of the latest turn. */
-  readonly lastTurn: number;
   readonly maxPause: number;
   /** Once one quota has been borne out, the service's other figures are believed too. */
   readonly believedUntil: number;
@@ -28,7 +26,7 @@ const TRUST = 15;
 /** If other throttles spend what is left first, a check is due at once. */
 const SOON = 20;
 
-/** Figures jump about if our reckoning tends to be off by this share of the limit. */
+/** Figures jump about if they tend to be off, for no reason, by this share of the limit. */
 const ERRATIC = 1 / 8;
 
 /** One stated quota: what is left of it, what a call really spends, and whether it is to be believed. */
@@ -56,7 +54,7 @@ export class Quota {
     const stated = this.statedFor(want, now);
     if (now < claim.closedUntil) return claims.whileClosed(claim, now);
     if (this.believes(stated, now)) return changingIn(stated, this.ledger.believedUntil - now);
-    const checks = claims.checksAllowed(claim, this.ledger.lastTurn, now);
+    const checks = claims.checksAllowed(claim, now);
     const wait = waitOf(stated);
     return wait ? changingIn(checks, wait) : changingIn(stated, SOON);
   }
@@ -95,15 +93,15 @@ export class Quota {
       now < claim.closedUntil
         ? now >= claim.checkAt
         : !isBelieved && this.statedFor(turn, now).room < 0;
-    if (isCheck) this.claim = claims.afterCheck(claim, number, now);
+    const turns = this.ledger.spending.turns - before.turns;
+    if (isCheck) this.claim = claims.afterChecks(claim, number, turns, now);
   }
 
   /** Takes any answer. `stated` is what it says of this quota, if anything. */
   hear(answer: Answer, stated: Stated | undefined): void {
     const { turn, heardAt, refusal } = answer;
-    const hasFallen =
-      !!stated && !this.isErratic && stated.remaining < (this.newest?.reading.remaining ?? 0);
-    if (!refusal) this.claim = claims.afterAcceptance(this.claim, turn.number, heardAt, hasFallen);
+    const hasMoved = !!stated && this.hasMovedTo(stated.remaining);
+    if (!refusal) this.claim = claims.afterAcceptance(this.claim, turn.number, heardAt, hasMoved);
     if (stated) this.read(stated, answer);
     const statesSpent = !!stated && stated.remaining < this.mostNeededBy(turn.cost);
     // A call that is refused again and again, with no figures, may be so for its own reason.
@@ -118,9 +116,10 @@ export class Quota {
     if (this.claim.closedUntil === heardAt + hint) this.supply.renewBy?.(heardAt + hint);
   }
 
-  /** Figures that jump about could explain away any check that passes. */
-  private get isErratic(): boolean {
-    return Math.sqrt(this.audit.errors) > ERRATIC * this.limit;
+  /** Figures that jump about do not count, since they could explain away any check that passes. */
+  private hasMovedTo(remaining: number): boolean {
+    const isErratic = Math.sqrt(this.audit.jumps) > ERRATIC * this.limit;
+    return !isErratic && remaining !== this.newest?.reading.remaining;
   }
 
   private forgetChecks(): void {
@@ -173,17 +172,26 @@ export class Quota {
       heardAt,
       refused: !!refusal,
       hint: refusal?.hint ?? 0,
+      lacksCost: remaining < (amountOf(turn.cost, this.unit) ?? 0),
     };
     if (!this.newest) this.audit = this.firstGuess(turn.cost, limit - remaining);
 
     this.answersSinceNewest++;
     const isNewest = turn.number > (this.newest?.reading.turn.number ?? 0);
+    if (isNewest && this.hasOvertaken(reading)) return;
     if (isNewest) this.learnFrom(reading, sent);
     const spentSince = Math.max(spentBetween(sent, this.ledger.spending, this.unit), 0);
     this.supply.read(
       reading,
       priceOf(this.audit) * spentSince + (isNewest ? this.audit.onItsWay : 0),
     );
+  }
+
+  /** A later turn that shows more left has arrived first, unless it left after the last figure came. */
+  private hasOvertaken(reading: Reading): boolean {
+    const previous = this.newest?.reading;
+    if (!previous || reading.turn.takenAt >= previous.heardAt) return false;
+    return (this.supply.usedBetween(previous, reading) ?? 0) < 0;
   }
 
   /** With no cost given, what is `missing` from the quota may be this call's doing. */
@@ -196,17 +204,19 @@ export class Quota {
 
   private learnFrom(reading: Reading, sent: Spending): void {
     const { newest: previous, answersSinceNewest, audit } = this;
+    const hasMoved = this.hasMovedTo(reading.remaining);
     this.newest = { reading, sent };
     this.answersSinceNewest = 0;
     const shown = previous && this.supply.usedBetween(previous.reading, reading);
     // With much left again, a check that has passed may only have been lucky.
-    const mayBeLucky = !this.isErratic && (shown === undefined || this.claim.checks?.passed);
+    const mayBeLucky = hasMoved && (shown === undefined || this.claim.checks?.passed);
     if (mayBeLucky && reading.remaining > this.limit / 2) this.forgetChecks();
     // Two figures cannot be compared across a renewal.
     if (!previous || shown === undefined) return void (this.audit = { ...audit, onItsWay: 0 });
     this.audit = audited(audit, {
       shown,
       reckoned: Math.max(spentBetween(previous.sent, sent, this.unit), 0),
+      inFlight: reading.turn.awaited * meanOf(this.ledger.spending, this.unit),
       doubt: Math.max(1 - answersSinceNewest / reading.turn.awaited, 0),
       refused: reading.refused,
     });

@@ -24,6 +24,7 @@ export const longestOf = (allowances: Allowance[]): number =>
 
 export class Quotas implements Ledger {
   spending = NOTHING;
+  /** The number of the latest turn. */
   lastTurn = 0;
   /** Those of the latest answer that stated any. */
   latest: readonly Quota[] = [];

@@ -11,6 +11,8 @@ export interface Reading {
   readonly refused: boolean;
   /** How long a refused call was asked to wait. */
   readonly hint: number;
+  /** Whether less is left than the cost that the call gave. */
+  readonly lacksCost: boolean;
   readonly limit: number;
   readonly remaining: number;
   readonly reset: number | undefined;
