@@ -55,6 +55,13 @@ test('a full bucket is taken to gain nothing while the first request is on its w
   expect(law.figures(20_200).quotas[0][1].remaining).toBe(9000);
 });
 
+test('with no costs, what a first figure lacks is shared among the calls that were in flight', () => {
+  const { law, send, accept } = sampling(new QuotaLimit(HOST));
+  const sent = Array.from({ length: 10 }, () => send(0));
+  accept(sent[4], 0, bucket(9500));
+  expect(law.figures(0).quotas[0][1].remaining).toBe(9000);
+});
+
 test('a higher figure is no news if its request may have arrived before the last one', () => {
   const { law, send, accept } = proven(bucket(0));
   const [first, second] = [send(5000, costing(2000)), send(5000, costing(2000))];

@@ -174,7 +174,7 @@ export class Quota {
       hint: refusal?.hint ?? 0,
       lacksCost: remaining < (amountOf(turn.cost, this.unit) ?? 0),
     };
-    if (!this.newest) this.audit = this.firstGuess(turn.cost, limit - remaining);
+    if (!this.newest) this.audit = this.firstGuess(turn, limit - remaining);
 
     this.answersSinceNewest++;
     const isNewest = turn.number > (this.newest?.reading.turn.number ?? 0);
@@ -194,12 +194,12 @@ export class Quota {
     return (this.supply.usedBetween(previous, reading) ?? 0) < 0;
   }
 
-  /** With no cost given, what is `missing` from the quota may be this call's doing. */
-  private firstGuess(cost: Cost | undefined, missing: number): Audit {
+  /** With no cost given, what is `missing` from the quota may be the doing of the calls in flight. */
+  private firstGuess({ cost, awaited }: Start, missing: number): Audit {
     const given = amountOf(cost, this.unit);
     if (given !== undefined) return guess(1, TRUST * given);
     const mean = meanOf(this.ledger.spending, this.unit);
-    return guess(mean ? Math.min(missing, this.limit / 20) / mean : 1, mean);
+    return guess(mean ? Math.min(missing / awaited, this.limit / 20) / mean : 1, mean);
   }
 
   private learnFrom(reading: Reading, sent: Spending): void {
