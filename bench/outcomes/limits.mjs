@@ -25,7 +25,7 @@ import { BATCH_CLIENTS, overFetch } from './clients.mjs';
 import { describeBatch, onEachSeed, percent, row, table, worstOf } from './tables.mjs';
 
 /** The laws were tuned on services with lower numbers. */
-const UNSEEN = Array.from({ length: 1000 }, (_, index) => 700_001 + index);
+const UNSEEN = Array.from({ length: 1000 }, (_, index) => 900_001 + index);
 
 const besideRelease = async () => ({
   ours: throttled,

@@ -3,7 +3,7 @@ import { verdict } from '../child.mjs';
 import { percent, row, table } from './tables.mjs';
 
 // The guards were tuned on other seeds than these.
-const SEEDS = Array.from({ length: 2000 }, (_, index) => 104_729 * (500_001 + index));
+const SEEDS = Array.from({ length: 2000 }, (_, index) => 104_729 * (600_001 + index));
 
 const over = (results, share) => results.filter(({ fewer }) => fewer > share).length;
 

@@ -1,5 +1,5 @@
 // The laws were tuned on other seeds than these.
-const SEEDS = [401, 402, 403, 404, 405];
+const SEEDS = [501, 502, 503, 504, 505];
 const HIGHER_IS_BETTER = ['served', 'useful', 'before', 'after', 'used'];
 
 /** Rounded down, so that 100% means all. */
