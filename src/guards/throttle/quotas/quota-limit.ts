@@ -55,7 +55,9 @@ export class QuotaLimit implements Limit<Spending> {
     }
 
     const { heardAt } = report;
-    if (said) quotas.hear({ ...said, turn, sent, heardAt, refusal });
+    if (said) {
+      quotas.hear({ stated: said.stated, isSilent: said.isSilent, turn, sent, heardAt, refusal });
+    }
     if (!report.load.awaited) quotas.forEach((quota) => quota.settle());
     return refusal && quotas.findingOn(turn, refusal.hint, heardAt);
   }

@@ -159,15 +159,18 @@ export class Quota {
   }
 
   private read(stated: Stated, { turn, heardAt, refusal, sent }: Answer): void {
-    const { remaining } = stated;
+    const { remaining, reset, window, resetError } = stated;
     // Where no limit is stated, it is more than has ever been left.
     const limit = (this.limit = Math.max(
       stated.limit || Math.max(this.limit, remaining + 1),
       remaining,
     ));
     const reading = {
-      ...stated,
       limit,
+      remaining,
+      reset,
+      window,
+      resetError,
       turn,
       heardAt,
       refused: !!refusal,

@@ -116,7 +116,7 @@ export class Quotas implements Ledger {
   }
 
   private binding(): (readonly Quota[])[] {
-    if (this.answers - this.lastSilent < OTHER_ANSWERS) return [];
-    return Array.from(this.resources.values(), ({ quotas }) => quotas);
+    if (this.isEmpty || this.answers - this.lastSilent < OTHER_ANSWERS) return [];
+    return [...this.resources.values()].map(({ quotas }) => quotas);
   }
 }
