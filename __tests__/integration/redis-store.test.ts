@@ -213,6 +213,27 @@ describe('a stated quota', () => {
     expect(await runFresh(limiter(), givesCost)).toBeLessThanOrEqual(1.05);
   });
 
+  test('is not taken to be renewed by a throttle that has missed the latest figure', async () => {
+    const [stale, other] = [share().executor, share().executor];
+    const stateOf = (remaining, reset) => () => ({
+      headers: ietf({ limit: 10, remaining, reset, window: 1000 }),
+    });
+    await stale.execute(stateOf(9, 1000));
+    await sleep(500);
+    await stale.execute(stateOf(8, 1000));
+    await sleep(100);
+    await other.execute(stateOf(0, 60_000));
+    await sleep(500);
+
+    const [stop, call] = [new AbortController(), jest.fn(() => sleep(500))];
+    const calls = times(10, () => stale.executeSettled(call, { signal: stop.signal }));
+    await until(() => call.mock.calls.length);
+    await sleep(200);
+    stop.abort();
+    await Promise.all(calls);
+    expect(call).toHaveBeenCalledTimes(1);
+  });
+
   test('that is frozen holds nobody for long', async () => {
     const frozen = pretending(ietf, () => ({
       limit: 10,

@@ -75,6 +75,15 @@ test('a retry waits for its own cost, and not for a hint that is rounded up', ()
   expect(Math.round(waitAt(0, { ...costing(100), isRetry: true }))).toBe(100);
 });
 
+test('a later reset shows that a window has been renewed, though its figure is no higher', () => {
+  const { law, send, accept } = sampling(new QuotaLimit(HOST));
+  accept(send(0), 10, window(9, 1));
+  for (let count = 0; count < 9; count++) send(20);
+  accept(send(50), 60, window(9, 60));
+  for (let count = 0; count < 4; count++) send(60);
+  expect(law.figures(60).quotas).toEqual([['requests', { remaining: 5, changesIn: 60_000 }]]);
+});
+
 test('a window that calls outlast gives as much as their late answers show', () => {
   const { law, send, accept, refuse } = proven(window(0, 1));
   refuse(send(1000), 1000, { error: { status: 429, ...window(0, 1) }, hint: 1000 });

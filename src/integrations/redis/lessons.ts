@@ -82,6 +82,7 @@ export class SharedLessons {
     return {
       view: learn ? quotas.view : undefined,
       ceilings: checksPause ? [...ceilings, this.pause.ceiling] : ceilings,
+      presumesRenewal: quotas.presumesRenewal(now + this.clockGap),
       statements: quotas.report(),
       pause: wasRefused ? Math.ceil(host.ownPause()) : 0,
       checksPause,

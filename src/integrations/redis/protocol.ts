@@ -53,6 +53,8 @@ export interface Lessons {
   /** It is unset if the throttle does not learn. */
   readonly view: View | undefined;
   readonly ceilings: readonly Ceiling[];
+  /** Whether they count on a window that was due to be renewed after the view. Any news may undo that. */
+  readonly presumesRenewal: boolean;
   readonly statements: Readonly<Record<string, Statement>>;
   readonly pause: number;
   readonly checksPause: boolean;

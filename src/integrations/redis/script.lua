@@ -316,7 +316,7 @@ local function answer(wants)
   end
 end
 
-local isOutOfDate = next(news) and now - message.view.at > VIEW_LASTS
+local isOutOfDate = next(news) and (message.presumesRenewal or now - message.view.at > VIEW_LASTS)
 if message.wants and not isOutOfDate then answer(message.wants)
 elseif not message.isWaiting then leaveLine(message.id) end
 

@@ -92,6 +92,10 @@ export class SharedQuotas {
     return [...ceilings, { unit: undefined, total, usual: 1, refill: most / 100, changesIn: 1000 }];
   }
 
+  presumesRenewal(now: number): boolean {
+    return this.quotas.latest.some(({ renewsAt }) => this.view.at < renewsAt && renewsAt <= now);
+  }
+
   spentFor(now: number): number {
     return this.quotas.spentFor(now);
   }

@@ -49,6 +49,10 @@ export class Quota {
     this.supply = refills || reset === undefined ? new Bucket() : new Window();
   }
 
+  get renewsAt(): number {
+    return this.supply.renewsAt ?? Infinity;
+  }
+
   allowanceFor(want: Want, now: number): Allowance {
     const { claim } = this;
     const stated = this.statedFor(want, now);

@@ -34,6 +34,8 @@ export interface Need extends Pick<Allowance, 'unit' | 'charge'> {
 export interface Supply {
   /** The most that a refused call may have needed, of late. Smaller calls would never leave that much. */
   readonly largestRefused?: number;
+  /** When all of it is taken to come back, if it ever does at once. */
+  readonly renewsAt?: number;
   /** What is left, counting the calls in flight. It may be below 0. */
   levelAt(now: number): number;
   allowanceFor(need: Need, now: number): Allowance;

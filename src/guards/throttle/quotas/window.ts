@@ -39,6 +39,10 @@ export class Window implements Supply {
   private scout: number | undefined = undefined;
   private scoutsToLose = SCOUTS_TO_LOSE;
 
+  get renewsAt(): number {
+    return this.end;
+  }
+
   levelAt(now: number): number {
     return now < this.end ? this.left : this.renewal;
   }
@@ -76,7 +80,9 @@ export class Window implements Supply {
     this.left -= amount;
   }
 
-  usedBetween(previous: Reading, { turn, heardAt, remaining }: Reading): number | undefined {
+  usedBetween(previous: Reading, reading: Reading): number | undefined {
+    const { turn, heardAt, remaining } = reading;
+    if (this.endsLater(reading)) return undefined;
     const used = previous.remaining - remaining;
     const isRenewed =
       previous.turn.number < this.firstTurn || (used < 0 && this.mayHaveEnded(heardAt));
@@ -92,7 +98,8 @@ export class Window implements Supply {
 
     // Requests overtake each other, so a higher figure is news only from one sent after the last was heard.
     const isLater = turn.takenAt >= (this.heard?.at ?? -Infinity);
-    if (isLater && remaining > (this.heard?.lowest ?? Infinity)) this.open(turn.number);
+    const hasRisen = isLater && remaining > (this.heard?.lowest ?? Infinity);
+    if (hasRisen || this.endsLater(reading)) this.open(turn.number);
     const left = remaining - spentSince;
     this.left = this.heard ? Math.min(this.left, left) : left;
     const heard = (this.heard ??= this.readFirst(reading, reset));
@@ -119,6 +126,11 @@ export class Window implements Supply {
   private mayHaveEnded(time: number): boolean {
     const { heard, end } = this;
     return !!heard && time >= Math.min(heard.likelyEnd, end - MOST_ROUNDING);
+  }
+
+  /** Though they are rounded, one window's resets count down together, to within a second. */
+  private endsLater({ turn, heardAt, reset = 0 }: Reading): boolean {
+    return turn.takenAt + reset - 1000 >= this.end && this.mayHaveEnded(heardAt);
   }
 
   private open(firstTurn: number): void {
