@@ -72,8 +72,18 @@ export interface HedgeEvent extends ExecutionEvent {
   readonly attempt: number;
 }
 
+export const HELD_BY = [
+  'rate',
+  'concurrency',
+  'quota',
+  'refusals',
+  'latency',
+  'store',
+  'paused',
+] as const;
+
 /** What a throttle's next call is waiting for. */
-export type HeldBy = 'rate' | 'concurrency' | 'quota' | 'refusals' | 'latency' | 'store' | 'paused';
+export type HeldBy = (typeof HELD_BY)[number];
 
 /** An attempt has to queue for a throttle. */
 export interface HoldEvent extends ExecutionEvent {

@@ -6,7 +6,7 @@ import type { Guard } from '../../guards/guard';
 import type { PerKey } from '../../guards/per-key';
 import type { RetryBudget } from '../../guards/retry-budget';
 import type { Throttle } from '../../guards/throttle/throttle';
-import type { HeldBy } from '../../observe/events';
+import { HELD_BY } from '../../observe/events';
 import { meterOf, type OtelOptions, providerFrom, WAIT_BUCKETS } from './meter';
 
 type Measurable = Throttle | CircuitBreaker | RetryBudget;
@@ -42,16 +42,6 @@ function ofThrottles(
   }
   return { name: `throttle.${name}`, unit, description, kind: 'Throttle', read };
 }
-
-const HELD_BY: HeldBy[] = [
-  'rate',
-  'concurrency',
-  'quota',
-  'refusals',
-  'latency',
-  'store',
-  'paused',
-];
 
 const GAUGES: Gauge[] = [
   ofThrottles(
