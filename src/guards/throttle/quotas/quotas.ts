@@ -15,7 +15,7 @@ interface Resource {
 }
 
 /** A resource is forgotten once so many answers have been about others. That bounds their number too. */
-export const OTHER_ANSWERS = 16;
+const OTHER_ANSWERS = 16;
 
 export const resourceOf = ({ stated }: Answer): string => stated.map(({ name }) => name).join();
 
