@@ -6,7 +6,7 @@ import {
   stop,
 } from '../engine/doors/calls';
 import { Cutoff, type Plan, type Schedule } from '../engine/doors/plans';
-import { gatesOf } from '../guards/gate-chain';
+import { gatesOf, keyedGatesOf } from '../guards/gate-chain';
 import { isThenable } from '../maybe-async';
 import { BatchWindow, LARGEST_WINDOW, USUAL_WINDOW } from './batch-window';
 import type { Breather } from './breather';
@@ -74,7 +74,7 @@ export class Intake<Item, T> implements ItemOwner<Item, T>, GatedBatch {
     private readonly settings: IntakeSettings<Item, T>,
   ) {
     const { plan, concurrency, maxStall } = settings;
-    const isKeyed = gatesOf(plan).some(({ keyed }) => keyed);
+    const isKeyed = keyedGatesOf(plan).length > 0;
     this.window = new BatchWindow(
       concurrency ?? (gatesOf(plan, 'Throttle').length ? undefined : USUAL_WINDOW),
     );

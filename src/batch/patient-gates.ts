@@ -12,7 +12,7 @@ import {
   type Verdict,
 } from '../engine/doors/gates';
 import type { Policy } from '../engine/doors/plans';
-import { gatesOf, joined, outlookOf } from '../guards/gate-chain';
+import { joined, outlookOf, sharedGatesOf } from '../guards/gate-chain';
 import { FREE_PASS } from '../guards/permits';
 import { Rest } from '../guards/rest';
 import { ifInterrupted } from '../guards/throttle/objections';
@@ -185,7 +185,7 @@ export class PatientGates implements Gates {
       lane.heldSince = undefined;
       return true;
     }
-    const shared = gatesOf(this.policy).filter(({ keyed }) => !keyed);
+    const shared = sharedGatesOf(this.policy);
     const isShared =
       !this.batch.lanes.isKeyed || !!outlookOf(shared, requestFor(standing, call, false)).refuse;
     const patience = Math.min(this.maxStall, isShared ? Infinity : this.patienceWith(lane));

@@ -6,7 +6,7 @@ import type { Execution } from '../engine/doors/runners';
 import type { Failure } from '../errors/failure';
 import { quietly } from '../errors/links';
 import { OPEN, type Outlook } from '../guards/gate';
-import { gatesOf, outlookOf } from '../guards/gate-chain';
+import { keyedGatesOf, outlookOf } from '../guards/gate-chain';
 
 /** A timer may fire this much early, which must not make a key wait for another round. */
 const EARLY_TIMER = 2;
@@ -52,7 +52,7 @@ export class KeyCall<T> implements Call<T> {
 
   /** A gate that all keys share is no reason to prefer one. A gate that breaks will do so when asked. */
   outlook(execution: Execution<T>): Outlook {
-    const gates = gatesOf(this.policy).filter(({ keyed }) => keyed);
+    const gates = keyedGatesOf(this.policy);
     const outlook =
       (gates.length && quietly(() => outlookOf(gates, requestFor(execution, this, true)))) || OPEN;
     const hint = this.hintLeft();

@@ -76,8 +76,9 @@ function announcing(request: GateRequest, standing: Standing, call: GatedCall): 
 
 /** All of a policy's gates as one. It gives a permit from each, or keeps none. */
 export class GateChain implements Gates {
+  readonly keyedGates: readonly Gate[];
+  readonly sharedGates: readonly Gate[];
   private readonly gates: Gate[];
-  private readonly keyed: boolean;
   private readonly isMixed: boolean;
   /** Those after the first, which must not be left to refuse an attempt that has queued for it. */
   private readonly later: Gate[];
@@ -88,7 +89,8 @@ export class GateChain implements Gates {
     private readonly amend?: (request: GateRequest) => GateRequest,
   ) {
     this.gates = links.map(({ gate }) => gate);
-    this.keyed = this.gates.some(({ keyed }) => keyed);
+    this.keyedGates = this.gates.filter(({ keyed }) => keyed);
+    this.sharedGates = this.gates.filter(({ keyed }) => !keyed);
     const throttles = links.filter(({ name }) => name === 'Throttle');
     this.isMixed = new Set(throttles.map(({ gate }) => !gate.keyed)).size > 1;
     this.later = this.gates.slice(1);
@@ -116,7 +118,7 @@ export class GateChain implements Gates {
 
   /** Where each key has its own throttle, one that they all share sees several services. */
   private requestFor(standing: Standing, call: GatedCall, hedged: boolean): GateRequest {
-    const request = requestFor(standing, call, this.keyed, hedged);
+    const request = requestFor(standing, call, this.keyedGates.length > 0, hedged);
     return this.isMixed ? { ...request, isMixed: true } : request;
   }
 
@@ -163,9 +165,19 @@ export function linksOf({ gates }: Policy): readonly Link[] {
   return (gates as GateChain | undefined)?.links ?? [];
 }
 
-/** The gates of a policy's guards, or of those with this `name`. */
-export function gatesOf(policy: Policy, name?: GuardName): Gate[] {
-  return linksOf(policy).flatMap((link) => (!name || link.name === name ? link.gate : []));
+/** The gates of a policy's guards that have this `name`. */
+export function gatesOf(policy: Policy, name: GuardName): Gate[] {
+  return linksOf(policy).flatMap((link) => (link.name === name ? link.gate : []));
+}
+
+/** Those that `perKey` has made. */
+export function keyedGatesOf({ gates }: Policy): readonly Gate[] {
+  return (gates as GateChain | undefined)?.keyedGates ?? [];
+}
+
+/** Those that all keys share. */
+export function sharedGatesOf({ gates }: Policy): readonly Gate[] {
+  return (gates as GateChain | undefined)?.sharedGates ?? [];
 }
 
 /** Numbers gates as they are first used. Executors that share two then queue for them in one order. */

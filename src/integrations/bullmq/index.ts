@@ -9,7 +9,7 @@ import {
 import { resumablePlanOf } from '../../engine/doors/plans';
 import type { Thrown } from '../../errors/matcher';
 import type { Executor } from '../../executor';
-import { gatesOf } from '../../guards/gate-chain';
+import { keyedGatesOf } from '../../guards/gate-chain';
 import type { MaybeAsync } from '../../maybe-async';
 import { Delivery } from './delivery';
 import { bullmqErrors, JobCall } from './job-call';
@@ -63,7 +63,7 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
   } = checkOptions('retryingProcessor: options', options, ['key', 'cost', 'tenant']);
   if (costOf !== undefined) checkFunction('retryingProcessor: options.cost', costOf);
   if (tenantOf !== undefined) checkFunction('retryingProcessor: options.tenant', tenantOf);
-  if (keyOf !== undefined || gatesOf(policy).some(({ keyed }) => keyed)) {
+  if (keyOf !== undefined || keyedGatesOf(policy).length) {
     checkFunction('retryingProcessor: options.key', keyOf);
   }
 

@@ -2,7 +2,14 @@ import type { Worker } from 'bullmq';
 import type { GateRequest } from '../../engine/doors/gates';
 import type { Policy } from '../../engine/doors/plans';
 import type { Gate, Outlook } from '../../guards/gate';
-import { GateChain, gatesOf, linksOf, outlookOf } from '../../guards/gate-chain';
+import {
+  GateChain,
+  gatesOf,
+  keyedGatesOf,
+  linksOf,
+  outlookOf,
+  sharedGatesOf,
+} from '../../guards/gate-chain';
 import { LOOK_EVERY, Rest } from '../../guards/rest';
 
 /** A job that waits for one slow key holds a slot that jobs for the others could use. */
@@ -32,16 +39,16 @@ export class WorkerControl {
 
   /** The executor's policy, with gates that hold a job only for as long as this worker can afford. */
   readonly policy: Policy;
-  private readonly sharedGates: Gate[];
-  private readonly keyedGates: Gate[];
+  private readonly sharedGates: readonly Gate[];
+  private readonly keyedGates: readonly Gate[];
   private readonly queuesByKey: boolean;
 
   constructor(
     private readonly worker: Worker,
     policy: Policy,
   ) {
-    this.sharedGates = gatesOf(policy).filter(({ keyed }) => !keyed);
-    this.keyedGates = gatesOf(policy).filter(({ keyed }) => keyed);
+    this.sharedGates = sharedGatesOf(policy);
+    this.keyedGates = keyedGatesOf(policy);
     this.queuesByKey = gatesOf(policy, 'Throttle').some(({ keyed }) => keyed);
     const gates = new GateChain(linksOf(policy), (request) => this.amend(request));
     this.policy = { ...policy, gates };
