@@ -69,6 +69,13 @@ const GUARDS = {
 
 export const PROGRAM_NAMES = Object.keys(PROGRAMS);
 
+/** Half of the outages are total, a quarter are brownouts, and in a quarter the service flaps. */
+function shapeOfOutage(seed) {
+  const { oneOf, whole } = dice(seed + 5);
+  const flap = { down: whole(500, 20_000), up: whole(500, 20_000) };
+  return oneOf({}, {}, { share: oneOf(0.3, 0.5, 0.7, 0.95) }, { flap });
+}
+
 /** A deadline is a limit that the user gave, so it is left out. A third have an outage. */
 function serviceFrom({ oneOf, whole, chance }, seed) {
   const drawn = oneOf(
@@ -79,7 +86,7 @@ function serviceFrom({ oneOf, whole, chance }, seed) {
   )(seed);
   const from = chance(0.3) ? 0 : whole(100, 20_000);
   const outage = chance(1 / 3)
-    ? { from, to: from + whole(1000, 200_000), status: oneOf(500, 503) }
+    ? { from, to: from + whole(1000, 200_000), status: oneOf(500, 503), ...shapeOfOutage(seed) }
     : drawn.outage;
   const calls = Math.min(drawn.calls ?? MOST_CALLS, MOST_CALLS);
   return { ...drawn, calls, outage, steady: undefined, deadline: undefined, breaker: undefined };
@@ -153,8 +160,15 @@ function run({ seed, program, services: scenarios, options }, guards, onRequest)
   });
 }
 
-/** `fewer` is the share of the calls that only the program with no guards has served. */
+/**
+ * `fewer` is the share of the calls that only the program with no guards has served. The items that a
+ * batch leaves when it throws are among those. `isSlow` is whether the guards make it take more than
+ * twice as long, plus 10 s.
+ */
 export async function compare(drawn, onRequest) {
   const [guarded, plain] = [await run(drawn, drawn.guards, onRequest), await run(drawn, [])];
-  return { guarded, plain, fewer: guarded.hasStopped ? 0 : plain.served - guarded.served };
+  const isSlow = guarded.seconds > 2 * plain.seconds + 10;
+  const calls = callsOf(drawn.services[0], drawn.seed);
+  const badShare = calls.filter(({ doomed }) => doomed).length / calls.length;
+  return { guarded, plain, badShare, fewer: plain.served - guarded.served, isSlow };
 }

@@ -9,7 +9,8 @@
 //   noise           `{ share, status, hint }`: requests that fail whatever the load
 //   doomed          `{ is, status, hint }`: calls that always fail, or with no status always hang
 //   badRows         `{ from, to, status }`: a run of calls that always fail, once the limiters admit them
-//   outage          `{ from, to, status }`
+//   outage          `{ from, to, status }`. With a `share`, it is a brownout in which only that share of
+//                   requests fails. With `flap: { down, up }`, the service comes and goes.
 import { latencyOf } from './calls.mjs';
 import { inFlight } from './limiters.mjs';
 import { sleep } from './virtual-clock.mjs';
@@ -18,7 +19,14 @@ const NEVER = new Promise(() => {});
 
 const appliesTo = (call) => (limiter) => !limiter.resource || limiter.resource === call.resource;
 
-const inOutage = ({ outage }, now) => outage && now >= outage.from && now < outage.to;
+function inOutage({ outage }, now) {
+  if (!outage || now < outage.from || now >= outage.to) return false;
+  const { from, flap } = outage;
+  return !flap || (now - from) % (flap.down + flap.up) < flap.down;
+}
+
+const meetsOutage = (scenario, call, now) =>
+  inOutage(scenario, now) && (!scenario.outage.share || call.luck() < scenario.outage.share);
 
 const hinting = (seconds) => (seconds ? { 'retry-after': String(seconds) } : {});
 
@@ -43,7 +51,7 @@ export function createService(scenario, onRequest) {
 
   function answer(call, now) {
     const fail = ({ status, hint }, headers) => [status, { ...headers, ...hinting(hint) }];
-    if (inOutage(scenario, now)) return fail(scenario.outage);
+    if (meetsOutage(scenario, call, now)) return fail(scenario.outage);
     if (call.doomed && !call.isBadRow) return doomed.status ? fail(doomed) : [200, {}, Infinity];
     if (noise && call.luck() < noise.share) {
       call.noiseMet = (call.noiseMet ?? 0) + 1;
