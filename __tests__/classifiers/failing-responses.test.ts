@@ -1,8 +1,18 @@
-// On an executor that has httpErrors, a response with a retryable status is a failure.
+// On an executor that has httpErrors, a response with a status of 400 or more is a failure.
 import { Readable } from 'node:stream';
 import axios from 'axios';
-import { CircuitBreaker, failover, Hedge, retryEach, States, Throttle } from 'retry-executor';
+import {
+  CircuitBreaker,
+  failover,
+  Hedge,
+  retryEach,
+  RetryStats,
+  States,
+  Throttle,
+} from 'retry-executor';
 import { httpErrors } from 'retry-executor/classifiers';
+import { withRetry } from 'retry-executor/http';
+import { fetchWith } from '../support/clients';
 import { quick, rejection } from '../support/operations';
 import { endless, reply, serve, until } from '../support/server';
 
@@ -42,9 +52,7 @@ test('executeSettled and retryEach report it as a failure that holds the respons
 });
 
 test.each([
-  ['a 404', () => new Response('', { status: 404 })],
-  ['a 501', () => new Response('', { status: 501 })],
-  ['a 507, which no classifier knows', () => new Response('', { status: 507 })],
+  ['a 304', () => new Response(null, { status: 304 })],
   ['a value that only has a status', () => ({ status: 503, headers: {} })],
   [
     'a value that throws when it is read',
@@ -56,6 +64,56 @@ test.each([
   ],
 ])('%s is a result', async (_, fn) => {
   expect(await api.executeSettled(fn)).toMatchObject({ ok: true, attempts: 1 });
+});
+
+describe.each([400, 401, 404, 410, 501, 507])('a %d, which is not worth retrying,', (status) => {
+  test('fails every item of a batch, after one request each', async () => {
+    const [server, ends] = [await serve(status), []];
+    for await (const end of retryEach(api, [1, 2, 3], () => fetch(server.url))) ends.push(end);
+    const failed = { ok: false, stopReason: 'not-retryable', error: { response: { status } } };
+    expect([ends, server.requests.length]).toMatchObject([[failed, failed, failed], 3]);
+  });
+
+  test.each([
+    ['execute', (executor, url) => executor.execute(() => fetch(url))],
+    ['withRetry', (executor, url) => withRetry(() => fetch(url), { executor })],
+    ['the fetch client', (executor, url) => fetchWith({ executor })(url)],
+  ])('is given unread by %s, and counted as a failure', async (_, send) => {
+    const [server, stats] = [await serve(status), new RetryStats()];
+    const response = await send(api.withObserver(stats), server.url);
+    expect([await response.text(), server.requests.length]).toEqual([`status ${status}`, 1]);
+    expect(stats.snapshot().default).toMatchObject({ successes: 0, failures: 1 });
+  });
+
+  test('reaches a catch, and a handler only if that names it', async () => {
+    const answer = jest.fn(() => new Response('', { status }));
+    const caught = api.withErrorHandler(() => 'retry').withCatch(status, () => 'caught');
+    expect([await caught.execute(answer), answer.mock.calls.length]).toEqual(['caught', 1]);
+    const named = await api.withErrorHandler(status, () => 'retry').executeSettled(answer);
+    expect(named.attempts).toBe(3);
+  });
+});
+
+test('a handler can retry fetch’s 423', async () => {
+  const { url } = await serve(423, 200);
+  const response = await api.withErrorHandler(423, () => 'retry').execute(() => fetch(url));
+  expect(response.status).toBe(200);
+});
+
+test('a 404 is a success to a breaker', async () => {
+  const breaker = new CircuitBreaker({ minimumCalls: 3 });
+  const executor = api.withRetries(0).withCircuitBreaker(breaker);
+  const states = [];
+  for (const status of [404, 404, 503, 503]) {
+    await executor.execute(() => new Response('', { status }));
+    states.push(breaker.state);
+  }
+  expect(states).toEqual(['closed', 'closed', 'closed', 'open']);
+});
+
+test('failover moves on from a 401, and stops at a 404', async () => {
+  const respond = (status) => new Response('', { status: Number(status) });
+  expect((await failover(api, ['401', '404', '200'], respond)).status).toBe(404);
 });
 
 const unavailable = (headers?) => () => new Response('', { status: 503, headers });

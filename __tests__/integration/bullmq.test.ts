@@ -8,6 +8,7 @@ import {
 } from 'bullmq';
 import * as lib from 'retry-executor';
 import { retryingProcessor } from 'retry-executor/bullmq';
+import { httpErrors } from 'retry-executor/classifiers';
 import { seeded } from '../../examples/support/seeded.mjs';
 import version1 from '../fixtures/bullmq-job-v1.json';
 import {
@@ -37,6 +38,14 @@ test('a throttle’s free retries are stored with the job, and spend neither a r
     4,
     1,
   ]);
+});
+
+test('with httpErrors, a job whose processor returns a 410 response fails', async () => {
+  const job = await runJob(
+    quick().withClassifier(httpErrors),
+    () => new Response('', { status: 410 }),
+  );
+  expect([job.failedReason, job.attemptsMade]).toEqual(['Request failed with status code 410', 1]);
 });
 
 describe('execute and the adapter give the same attempts and delays', () => {

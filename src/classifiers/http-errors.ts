@@ -3,7 +3,7 @@ import { ownKindOf } from '../errors/kind';
 import { field, fieldAt, linksOf, nameOf, quietly } from '../errors/links';
 import { ReturnedResponses } from '../responses/returned-responses';
 import { showsFirstConnection } from './first-connection';
-import { classifyHttp, isRetryableStatus } from './plain-http-errors';
+import { classifyHttp } from './plain-http-errors';
 import { serviceQuirks } from './service-quirks';
 import { FAILING_NO_RETRY, PERMANENT, textIn, TIMED_OUT, withoutProof } from './table';
 
@@ -79,10 +79,10 @@ function classify(error: unknown): Classification | undefined {
 /**
  * Knows the errors of HTTP clients and SDKs by their shapes: statuses, server hints, timeouts,
  * cancellations and network failures, also where another error wraps them. With it, a function that
- * returns a response with a retryable status, such as 503, has failed.
+ * returns a response with a status of 400 or more has failed.
  *
  * @example new Executor().withRetries(3).withClassifier(httpErrors)
  */
 export const httpErrors: Classifier = /* @__PURE__ */ Object.assign(classify, {
-  traits: { responses: /* @__PURE__ */ new ReturnedResponses(isRetryableStatus) },
+  traits: { responses: /* @__PURE__ */ new ReturnedResponses() },
 });

@@ -28,11 +28,6 @@ const STATUSES: Table = [
   [/^4|50[15]/, PERMANENT],
 ];
 
-export function isRetryableStatus(status: number): boolean {
-  const known = lookUp(STATUSES, String(status));
-  return !!known && known.kind !== 'permanent';
-}
-
 /** What one error means to a service that has its own codes. It comes before the status. */
 export type Quirks = (error: unknown, reply: Reply | undefined) => Classification | undefined;
 

@@ -1,5 +1,5 @@
 import type { Classifier } from '../errors/classifier';
-import { Failure } from '../errors/failure';
+import { Failure, type FailureSource } from '../errors/failure';
 import type { StoppedBy, StopReason } from '../observe/events';
 
 export interface Done<T> {
@@ -55,9 +55,13 @@ export function faultStop(fault: unknown, error: unknown): Stop {
 }
 
 /** Classifies a thrown value, unless a classifier breaks. */
-export function failureOf(thrown: unknown, classifiers: readonly Classifier[]): Failure | Stop {
+export function failureOf(
+  thrown: unknown,
+  classifiers: readonly Classifier[],
+  source?: FailureSource,
+): Failure | Stop {
   try {
-    return new Failure(thrown, classifiers);
+    return new Failure(thrown, classifiers, source);
   } catch (fault) {
     return faultStop(fault, thrown);
   }

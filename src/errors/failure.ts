@@ -3,8 +3,8 @@ import { type FailureKind, kindOf } from './kind';
 import { causeOf, causesOf, field, linksOf, nameOf } from './links';
 import { isMarker, markOf } from './markers';
 
-/** What made an attempt a failure: its own error, a result to poll again, or a time limit. */
-export type FailureSource = 'error' | 'poll' | 'timeout' | 'deadline';
+/** What made an attempt a failure: its own error, a response's status, a result to poll again, or a time limit. */
+export type FailureSource = 'error' | 'response' | 'poll' | 'timeout' | 'deadline';
 
 /** The least that the next delay may be. */
 export interface Floors {
@@ -67,9 +67,10 @@ export class Failure implements Floors {
     return (this.knownLinks ??= linksOf(this.error));
   }
 
-  /** Whether a classifier has ruled out a retry. */
+  /** Whether a classifier has ruled out a retry. A returned response is retried only if one asks for that. */
   get ruledOut(): boolean {
     const { kind } = this.classification;
+    if (!kind) return this.source === 'response';
     return kind === 'permanent' || kind === 'cancelled';
   }
 }

@@ -20,7 +20,9 @@ export abstract class ResponseCare<T> {
   }
 
   inspect(value: T, classifiers: readonly Classifier[]): Failure | GiveUp | undefined {
-    return this.isFailure(value) ? failureOf(this.errorFor(value), classifiers) : undefined;
+    return this.isFailure(value)
+      ? failureOf(this.errorFor(value), classifiers, 'response')
+      : undefined;
   }
 
   onFailure(_: Failure, run: Run<T>): void {
