@@ -124,3 +124,10 @@ test.each(['pg', 'ioredis', 'grpc-js', 'openai'])(
     expect(seen.repliesLost).toBeGreaterThan(3);
   },
 );
+
+test('what a real framework throws to redirect, or to answer 404, is no failure', async () => {
+  const seen = Object.entries(await seenBy('frameworks.mjs'));
+  const passedOn = ['1 control-flow', '1 control-flow', 'closed'];
+  expect(seen).toHaveLength(12);
+  expect(seen).toEqual(seen.map(([name]) => [name, passedOn]));
+});

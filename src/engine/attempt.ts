@@ -55,7 +55,9 @@ export class Attempt<T> implements Run<T> {
       this.judgement = new Judgement(call, this, outcome);
       call.onFailure?.(outcome, this);
       responsesOf(policy)?.onFailure(outcome, this);
-      policy.channel?.publish(outcome.error, labelled(call, { attempt: this.number }));
+      if (outcome.kind !== 'control-flow') {
+        policy.channel?.publish(outcome.error, labelled(call, { attempt: this.number }));
+      }
     }
     this.permit?.onEnd?.(outcome, outcome.type === 'done' ? call.goesOn?.(this) : abandoned);
     // Unless a handler may have a say, the gates hear it all before the next in their queue starts.

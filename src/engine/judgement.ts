@@ -12,9 +12,9 @@ import type { Run } from './run';
 /** Yes; no, and who said so; or the handler that has the say. */
 export type Ruling = true | StoppedBy | Handler;
 
-/** Who to name when `objector` would not retry a failure: a bug or a cancellation comes first. */
+/** Who to name when `objector` would not retry a failure: a bug, control flow or a cancellation comes first. */
 export function blame({ kind }: Failure, objector: StoppedBy): StoppedBy {
-  if (kind === 'panic') return 'panic';
+  if (kind === 'panic' || kind === 'control-flow') return kind;
   return kind === 'cancelled' ? 'cancellation' : objector;
 }
 

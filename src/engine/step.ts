@@ -133,6 +133,8 @@ export function announceGiveUp<T>(execution: Execution<T>, end: GiveUp): Attempt
   if (warning) warnOuterCalls(warning, execution.serial, error);
   execution.endReservation(end);
   execution.releaseHeld(taken);
-  execution.announce('onGiveUp', { attempts, error, stopReason, stoppedBy }, held?.call);
+  if (!taken || held?.judgement?.failure.kind !== 'control-flow') {
+    execution.announce('onGiveUp', { attempts, error, stopReason, stoppedBy }, held?.call);
+  }
   return taken ? held : undefined;
 }

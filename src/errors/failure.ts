@@ -1,4 +1,5 @@
 import { type Classification, type Classifier, classify } from './classifier';
+import { isControlFlow } from './control-flow';
 import { type FailureKind, kindOf } from './kind';
 import { causeOf, causesOf, field, linksOf, nameOf } from './links';
 import { isMarker, markOf } from './markers';
@@ -54,9 +55,10 @@ export class Failure implements Floors {
       if (cause !== undefined && !cause) error = cause;
     }
     this.error = error;
-    this.classification = classify(classifiers, error) ?? UNKNOWN;
-    const { kind = kindOf(error), retryAfter = 0 } = this.classification;
-    this.kind = kind;
+    const steers = isControlFlow(error);
+    this.classification = (!steers && classify(classifiers, error)) || UNKNOWN;
+    const { kind, retryAfter = 0 } = this.classification;
+    this.kind = steers ? 'control-flow' : (kind ?? kindOf(error));
     const refusal = (causeOf(error) ? causesOf(error) : [error]).find(isGuardsError);
     this.isGuardsRefusal = refusal !== undefined;
     this.hint = Math.max(retryAfter, Number(field(refusal, 'retryAfter')) || 0);

@@ -8,8 +8,8 @@ import { RUNTIME, TASK_FAILED, TIMEOUT } from './states';
  */
 export type Kind = 'transient' | 'timeout' | 'throttled' | 'conflict' | 'permanent' | 'cancelled';
 
-/** A failure that no classifier knows is a timeout, a cancellation, a bug or none of those. */
-export type FailureKind = Kind | 'panic' | 'unknown';
+/** A failure that no classifier knows is a timeout, a cancellation, a bug, a framework's redirect or none of those. */
+export type FailureKind = Kind | 'panic' | 'control-flow' | 'unknown';
 
 const DENO_BROKEN_BODY = 'error reading a body from connection';
 const TIMEOUT_CODE = /^(E(SOCKET)?TIMEDOUT|ECONNABORTED|(UND_ERR|ERR_SOCKET)_\w+_TIMEOUT)$/;
@@ -56,12 +56,12 @@ export function kindOf(error: unknown): FailureKind {
 
 /** Whether `States.ALL` covers this kind, and so whether predicates may see it. */
 export function isOrdinary(kind: FailureKind): boolean {
-  return kind !== 'panic' && kind !== 'cancelled';
+  return kind !== 'panic' && kind !== 'cancelled' && kind !== 'control-flow';
 }
 
-/** The one of `States` that matches this kind. None matches a cancellation. */
+/** The one of `States` that matches this kind. None matches a cancellation or control flow. */
 export function stateOf(kind: FailureKind): string | undefined {
   if (kind === 'timeout') return TIMEOUT;
   if (kind === 'panic') return RUNTIME;
-  return kind === 'cancelled' ? undefined : TASK_FAILED;
+  return isOrdinary(kind) ? TASK_FAILED : undefined;
 }

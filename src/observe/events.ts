@@ -21,6 +21,7 @@ export type StoppedBy =
   | 'filter'
   | 'panic'
   | 'cancellation'
+  | 'control-flow'
   | 'unsafe-write'
   | 'spent-body'
   | 'hint';

@@ -1,6 +1,7 @@
 import { badInput, checkArray, checkName, checkOptions, checkWhole } from '../check';
 import { reasonOf } from '../signals/abort-watch';
 import { checkCallOptions, type SignalOption, warnOfEarlierWork } from '../engine/doors/calls';
+import { isControlFlow } from '../errors/control-flow';
 import { toErrorOutput } from '../errors/error-output';
 import type { Thrown } from '../errors/matcher';
 import { Executor } from '../executor';
@@ -119,7 +120,7 @@ export class Workflow<State extends object = Record<string, Thrown>> {
         step = this.#steps.get(next) ?? badInput('next', 'the name of a step', next);
       }
     } catch (error) {
-      if (signal?.aborted && error === reasonOf(signal)) throw error;
+      if ((signal?.aborted && error === reasonOf(signal)) || isControlFlow(error)) throw error;
       const failed = new WorkflowFailedError(step.name, state, path, error);
       // Whatever the last step's error proves, the steps before it have run.
       if (path.length > 1) warnOfEarlierWork(failed);
