@@ -197,14 +197,16 @@ test.each([
 test.each([
   [new Executor(), [true]],
   [new Executor().withUnrefTimers(), [false]],
-  [new Executor().withUnrefTimers().withDelay(30 * DAY), [false, false]],
+  [new Executor().withUnrefTimers().withDelay(30 * DAY), [false]],
   [new Executor().withUnrefTimers().withTimeout(5), [true, false, true]],
 ])('only waits are unreferenced, and only when asked (%#)', async (executor, referenced) => {
   const spy = jest.spyOn(globalThis, 'setTimeout');
   const result = executor.execute(throwsInTurn('x'));
   await jest.runAllTimersAsync();
   await result;
-  expect(spy.mock.results.map(({ value }) => value.hasRef())).toEqual(referenced);
+  // A long wait is made of many timers.
+  const refs = spy.mock.results.map(({ value }) => value.hasRef());
+  expect(refs.filter((ref, index) => ref !== refs[index - 1])).toEqual(referenced);
 });
 
 test('a callback with no deadline over it holds no timer', () => {

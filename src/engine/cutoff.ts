@@ -1,7 +1,7 @@
 import { Failure } from '../errors/failure';
 import { TimeoutError } from '../errors/timeout-error';
-import { Alarm } from '../signals/alarm';
 import { Scope } from '../signals/scope';
+import { TimeLimit } from '../signals/time-limit';
 
 /** What a race gives for an attempt that is cut short. */
 export const CUT_SHORT: unique symbol = /* @__PURE__ */ Symbol();
@@ -10,7 +10,7 @@ export const CUT_SHORT: unique symbol = /* @__PURE__ */ Symbol();
 export class Cutoff {
   /** The attempt's own signal. */
   readonly scope: Scope;
-  private alarm: Alarm | undefined = undefined;
+  private readonly limit: TimeLimit | undefined;
   private wake: ((cutShort: typeof CUT_SHORT) => void) | undefined = undefined;
 
   /** Its timer is set here, before the run, so that the run's synchronous part counts too. */
@@ -19,9 +19,9 @@ export class Cutoff {
     private readonly timeout: number,
     private readonly timeLeft: number,
   ) {
-    const limit = Math.min(timeout, timeLeft);
-    this.scope = new Scope(signal, limit < Infinity ? performance.now() + limit : Infinity);
-    if (limit < Infinity) this.alarm = new Alarm(limit, () => this.wake?.(CUT_SHORT));
+    const ms = Math.min(timeout, timeLeft);
+    this.limit = ms < Infinity ? new TimeLimit(ms, () => this.wake?.(CUT_SHORT)) : undefined;
+    this.scope = new Scope(signal, this.limit?.endsAt);
   }
 
   /** Settles as `promise` does, or resolves with `CUT_SHORT` if the attempt is cut short first. */
@@ -45,7 +45,7 @@ export class Cutoff {
   }
 
   close(): void {
-    this.alarm?.stop();
+    this.limit?.stop();
     this.scope.close();
   }
 }

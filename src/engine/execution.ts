@@ -1,8 +1,9 @@
 import { UsageError } from '../check';
 import { isThenable, type MaybeAsync } from '../maybe-async';
 import { type CallLabels, notify, type Observer } from '../observe/events';
-import { Alarm } from '../signals/alarm';
 import type { Scope } from '../signals/scope';
+import { sleep } from '../signals/sleep';
+import { TimeLimit } from '../signals/time-limit';
 import type { Permit } from './admission';
 import type { Attempt } from './attempt';
 import { type Call, labelled } from './call';
@@ -101,12 +102,12 @@ export class Execution<T> extends Standing {
     scope: Scope | undefined,
   ): Promise<A | Stop> {
     const answer = Promise.resolve(pending).catch((fault) => this.faultStop(fault));
-    let alarm: Alarm | undefined;
+    let limit: TimeLimit | undefined;
     const answered = await new Promise<boolean | void>((resolve) => {
       void answer.then(() => resolve(true));
-      alarm = new Alarm(this.timeLeft(), resolve, this);
+      limit = new TimeLimit(this.timeLeft(), resolve, this);
     });
-    alarm?.stop();
+    limit?.stop();
 
     const ended =
       this.abortStop() ??
@@ -156,7 +157,7 @@ export class Execution<T> extends Standing {
 
   /** Resolves after the delay, or on an abort or a shutdown. */
   sleep(delay: number): Promise<void> {
-    return new Promise((resolve) => new Alarm(delay, resolve, this, this.policy.unref));
+    return sleep(delay, this, this.policy.unref);
   }
 
   /** Tells the observers of an event of `call`. */

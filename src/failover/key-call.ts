@@ -7,6 +7,7 @@ import type { Failure } from '../errors/failure';
 import { quietly } from '../errors/links';
 import { OPEN, type Outlook } from '../guards/gate';
 import { keyedGatesOf, outlookOf } from '../guards/gate-chain';
+import { readClock } from '../signals/clock';
 
 /** A timer may fire this much early, which must not make a key wait for another round. */
 const EARLY_TIMER = 2;
@@ -42,11 +43,11 @@ export class KeyCall<T> implements Call<T> {
   }
 
   holdFor(ms: number): void {
-    if (ms) this.freeAt = Math.max(this.freeAt, performance.now() + ms);
+    if (ms) this.freeAt = Math.max(this.freeAt, readClock() + ms);
   }
 
   hintLeft(): number {
-    const left = this.freeAt && this.freeAt - performance.now();
+    const left = this.freeAt && this.freeAt - readClock();
     return left > EARLY_TIMER ? Math.round(left) : 0;
   }
 

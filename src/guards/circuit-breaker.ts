@@ -12,6 +12,7 @@ import { type GateRequest, type Permit, type Refusal, refusal } from '../engine/
 import { CircuitOpenError } from '../errors/circuit-open-error';
 import { andThen } from '../maybe-async';
 import { notify } from '../observe/events';
+import { readClock } from '../signals/clock';
 import { type Evidence, evidenceOf } from './evidence';
 import { type Gate, type GuardName, type Mechanism, OPEN } from './gate';
 import { Guard } from './guard';
@@ -152,7 +153,7 @@ export class CircuitBreaker extends Guard {
     enter: (request) => {
       if (this.#state === 'closed') return this.#period;
       if (request.hedged || this.#closedFor() > 0) return this.#refuse(request);
-      const probe = this.#issue(this.#period.epoch, performance.now());
+      const probe = this.#issue(this.#period.epoch, readClock());
       this.#runningProbes.add(probe);
       return probe;
     },
@@ -255,14 +256,14 @@ export class CircuitBreaker extends Guard {
 
   #timeLeft({ issuedAt }: Ticket): number {
     // A clock that has gone back, as under new fake timers, is not waited for.
-    const age = performance.now() - issuedAt;
+    const age = readClock() - issuedAt;
     return age < 0 ? 0 : this.#resetAfter - age;
   }
 
   #enter(state: CircuitState): void {
     const previous = this.#state;
     this.#state = state;
-    this.#period = this.#issue(this.#period.epoch + 1, performance.now());
+    this.#period = this.#issue(this.#period.epoch + 1, readClock());
     if (state === 'closed') this.#openings = 0;
     this.#calls = this.#failures = this.#passedProbes = 0;
     this.#runningProbes.clear();

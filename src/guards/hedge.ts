@@ -1,5 +1,5 @@
 import { checkFinite, checkFraction, checkOptions } from '../check';
-import { Alarm } from '../signals/alarm';
+import { TimeLimit } from '../signals/time-limit';
 import { Attempt, type Runner, runOnce } from '../engine/doors/runners';
 import type { GuardName, Mechanism } from './gate';
 import { Guard } from './guard';
@@ -55,7 +55,7 @@ export class Hedge extends Guard {
 
   readonly #runner: Runner = async (execution, first, options) => {
     let startedAt = 0;
-    let alarm: Alarm | undefined;
+    let alarm: TimeLimit | undefined;
     let racing: Promise<typeof first> | undefined;
 
     const startCopy = (): void => {
@@ -69,7 +69,7 @@ export class Hedge extends Guard {
       startedAt = performance.now();
       this.#running++;
       this.#allowance = Math.min(this.#allowance + this.#ratio, BURST);
-      alarm = new Alarm(this.#after ?? this.#latencies.quantile, startCopy);
+      alarm = new TimeLimit(this.#after ?? this.#latencies.quantile, startCopy);
     };
     const firstRun = runOnce(execution, first, { onStart });
     const { outcome } = await firstRun;

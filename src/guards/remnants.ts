@@ -1,3 +1,4 @@
+import { readClock } from '../signals/clock';
 import type { Remnant } from './guard';
 
 /** What the dropped guards of a `perKey` have left, by key. */
@@ -9,7 +10,7 @@ export class Remnants {
   add(key: string, remnant: Remnant): void {
     const { byKey } = this;
     if (byKey.set(key, remnant).size < this.sweepAt) return;
-    const now = performance.now();
+    const now = readClock();
     for (const [key, { until }] of byKey) if (until <= now) byKey.delete(key);
     this.sweepAt = 2 * byKey.size;
   }

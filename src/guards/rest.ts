@@ -1,5 +1,5 @@
 import { Queue } from '../queue';
-import { Alarm, type Interrupts } from '../signals/alarm';
+import { Alarm, type Interrupts, isInterrupted } from '../signals/alarm';
 
 /** Nothing announces that a gate has opened, so it is looked at this often, or less if it says so. */
 export const LOOK_EVERY = 100;
@@ -27,9 +27,7 @@ export class Rest {
 
   /** Gives whether it is the call's turn to ask again. */
   wait({ most, interrupts, shutFor = 0, goesFirst }: Stay): Promise<boolean> {
-    if (most <= 0 || interrupts?.signal?.aborted || interrupts?.shutdown?.aborted) {
-      return Promise.resolve(false);
-    }
+    if (most <= 0 || isInterrupted(interrupts)) return Promise.resolve(false);
     return new Promise((resolve) => {
       const queue = goesFirst ? this.first : this.others;
       const leave = (isTurn: boolean): void => {

@@ -1,5 +1,6 @@
 import { checkFraction, checkOptions, checkPositive, checkWhole } from '../check';
 import { type Permit, refusal } from '../engine/doors/gates';
+import { readClock } from '../signals/clock';
 import type { Gate, GuardName, Mechanism } from './gate';
 import { Guard } from './guard';
 import { FREE_PASS } from './permits';
@@ -132,7 +133,7 @@ export class RetryBudget extends Guard {
   }
 
   #current(): Bucket {
-    const slice = Math.floor((performance.now() * SLICES) / this.#window);
+    const slice = Math.floor((readClock() * SLICES) / this.#window);
     const index = slice % (SLICES + 1);
     const bucket = this.#buckets[index];
     if (bucket?.slice === slice) return bucket;

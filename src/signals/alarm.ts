@@ -10,6 +10,10 @@ export interface Interrupts {
   readonly shutdown?: AbortSignal | undefined;
 }
 
+export function isInterrupted(interrupts: Interrupts | undefined): boolean {
+  return !!(interrupts?.signal?.aborted || interrupts?.shutdown?.aborted);
+}
+
 /** Calls `wake` once: after `ms`, however many, or when it is interrupted, which may be at once. */
 export class Alarm {
   private timer: ReturnType<typeof setTimeout> | undefined = undefined;
@@ -22,7 +26,7 @@ export class Alarm {
     unref = false,
   ) {
     this.ring = interrupts ? (): void => (this.stop(), wake()) : wake;
-    if (interrupts?.signal?.aborted || interrupts?.shutdown?.aborted) {
+    if (isInterrupted(interrupts)) {
       wake();
       return;
     }

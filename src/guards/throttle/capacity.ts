@@ -1,5 +1,6 @@
 import type { Cost, GateRequest, Permit } from '../../engine/doors/gates';
 import type { HeldBy } from '../../observe/events';
+import { readClock } from '../../signals/clock';
 import { ConcurrencyCap } from './concurrency-cap';
 import { LatencyLimit } from './latency/latency-limit';
 import {
@@ -89,7 +90,7 @@ export class Capacity implements Load, SlotOwner, StoreHost {
     this.concurrencyCap.set(concurrency);
     this.rateCaps.set(this.rates);
     this.learned = learn ? (this.learned ?? this.freshLearners()) : undefined;
-    this.learned?.latency.welcome(firstBurst(concurrency, this.rates), performance.now());
+    this.learned?.latency.welcome(firstBurst(concurrency, this.rates), readClock());
     // A cap that was not given costs nothing.
     this.own = [
       ...(concurrency < Infinity ? [this.concurrencyCap] : []),
@@ -155,7 +156,7 @@ export class Capacity implements Load, SlotOwner, StoreHost {
 
   /** A turn that is granted and cannot start is lost, so this counts only what the other limits allow. */
   ready(): Demand[] {
-    const now = performance.now();
+    const now = readClock();
     const preference = this.preference(now);
     const first = this.line.next(preference)?.request;
     if (!first || !this.needsAnswer(first, now)) return [];
@@ -171,7 +172,7 @@ export class Capacity implements Load, SlotOwner, StoreHost {
   }
 
   ownPause(): number {
-    return this.learned?.refusals.blockage(performance.now())?.pausedFor ?? 0;
+    return this.learned?.refusals.blockage(readClock())?.pausedFor ?? 0;
   }
 
   take(request: GateRequest, now: number, overtook: boolean): Permit {

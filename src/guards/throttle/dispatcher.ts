@@ -3,6 +3,7 @@ import { Alarm } from '../../signals/alarm';
 import type { MaybeAsync } from '../../maybe-async';
 import { type HeldBy, notify } from '../../observe/events';
 import { BRIEF_WAIT, type Gate, type Outlook } from '../gate';
+import { readClock, stepOfWait } from '../../signals/clock';
 import { Capacity } from './capacity';
 import type { Blockage } from './limit';
 import { Nesting } from './nesting';
@@ -39,7 +40,7 @@ export class Dispatcher implements Gate {
     checkCostIsGiven(request, capacity.rates);
     const tooCostly = ifTooCostly(request, capacity.rates);
     if (tooCostly) return tooCostly;
-    const now = this.readClock();
+    const now = this.readTime();
     const leads = line.wouldLead(request);
     // One that would go ahead of others must not take the place of a probe, or a turn that is not charged.
     const mayPass =
@@ -66,7 +67,7 @@ export class Dispatcher implements Gate {
   }
 
   outlook(request: GateRequest): Outlook {
-    const now = performance.now();
+    const now = readClock();
     const blockage = this.capacity.blockage(now);
     const closedFor = blockage?.pausedFor ?? 0;
     // What a concurrency will hold a call for cannot be known, but it shows in those who wait.
@@ -95,7 +96,7 @@ export class Dispatcher implements Gate {
   /** Starts what may start, refuses what never can, and sets the timer for the rest. */
   dispatch(): void {
     const { capacity, line } = this;
-    const now = this.readClock();
+    const now = this.readTime();
     for (let waiter; (waiter = this.next(now));) {
       const { request, joinedAt } = waiter;
       const isLate = this.patienceOf(request, now) <= now - joinedAt;
@@ -117,8 +118,8 @@ export class Dispatcher implements Gate {
   }
 
   /** If the clock has gone back, as it does when a test installs new fake timers, it starts afresh. */
-  private readClock(): number {
-    const now = performance.now();
+  private readTime(): number {
+    const now = readClock();
     if (now < this.lastReading) {
       this.alarmAt = Infinity;
       this.capacity.rateCaps.clear();
@@ -150,7 +151,7 @@ export class Dispatcher implements Gate {
     if (time >= this.alarmAt && now < this.alarmAt + LOST_AFTER) return;
     this.alarm?.stop();
     this.alarmAt = time;
-    this.alarm = new Alarm(Math.ceil(time - now), () => {
+    this.alarm = new Alarm(Math.min(time - now, stepOfWait(time - now)), () => {
       this.alarmAt = Infinity;
       this.dispatch();
     });
@@ -166,7 +167,7 @@ export class Dispatcher implements Gate {
   private dismiss(waiter: Waiter): void {
     const { request } = waiter;
     const wasNext = waiter === this.line.next();
-    this.line.answer(waiter, ifInterrupted(request) ?? this.tooLate(request, performance.now()));
+    this.line.answer(waiter, ifInterrupted(request) ?? this.tooLate(request, readClock()));
     if (!this.line.size) this.rest();
     // The next may cost less. A timer lets all who share a signal leave first.
     else if (wasNext) this.wakeAt(0, 0);

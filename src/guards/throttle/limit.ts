@@ -30,7 +30,7 @@ export interface Demand {
   readonly excuses: Excuses;
 }
 
-/** One attempt that a throttle has let through. Times are by `performance.now()`. */
+/** One attempt that a throttle has let through. Times are by `readClock()`. */
 export interface Turn extends Demand {
   /** Counts from 1, in the order that turns were taken. */
   readonly number: number;

@@ -1,6 +1,7 @@
 import type { Outcome } from '../../engine/doors/gates';
 import type { Failure } from '../../errors/failure';
 import { replyOf } from '../../errors/reply';
+import { readClock } from '../../signals/clock';
 import type { Load, Refused, Report, Result, Sign, Turn } from './limit';
 
 function signOf({ kind, hint, error }: Failure): Sign {
@@ -28,6 +29,6 @@ export class TurnReport implements Report {
   }
 
   get heardAt(): number {
-    return (this.time ??= performance.now());
+    return (this.time ??= readClock());
   }
 }

@@ -10,6 +10,7 @@ import type {
 import type { Failure } from '../../errors/failure';
 import { andThen } from '../../maybe-async';
 import { type Evidence, evidenceOf } from '../evidence';
+import { readClock } from '../../signals/clock';
 import type { Finding, Limit, Load, Result, Turn } from './limit';
 import { TurnReport } from './report';
 
@@ -81,7 +82,7 @@ export class Slot implements Permit, Turn {
   }
 
   onStart(): void {
-    this.startedAt = this.countsStart ? performance.now() : this.takenAt;
+    this.startedAt = this.countsStart ? readClock() : this.takenAt;
     if (this.countsStart) for (const limit of this.limits) limit.start?.(this, this.startedAt);
   }
 

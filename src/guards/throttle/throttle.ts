@@ -2,6 +2,7 @@ import type { HeldBy } from '../../observe/events';
 import { isInWorkers } from '../../signals/workers';
 import type { GuardName, Mechanism } from '../gate';
 import { Guard, type Remnant } from '../guard';
+import { readClock } from '../../signals/clock';
 import { Dispatcher } from './dispatcher';
 import type { QuotaSnapshot } from './limit';
 import { areSame, DEFAULT_SETTINGS, settingsFrom, type ThrottleOptions } from './settings';
@@ -77,7 +78,7 @@ export class Throttle extends Guard {
   /** What it is doing, and what it has learned. */
   snapshot(): ThrottleSnapshot {
     const { capacity, line } = this.#dispatcher;
-    const now = performance.now();
+    const now = readClock();
     const { concurrency, rate, quotas } = capacity.figures(now);
     const leastLast = [...quotas].sort(([, a], [, b]) => b.remaining - a.remaining);
     return {
@@ -93,7 +94,7 @@ export class Throttle extends Guard {
 
   /** @internal `snapshot().rate` for each second, whatever `per` is. */
   ratePerSecond(): number {
-    return 1000 * this.#dispatcher.capacity.figures(performance.now()).rate;
+    return 1000 * this.#dispatcher.capacity.figures(readClock()).rate;
   }
 
   /** @internal Each hears how long every attempt that starts has waited. */
@@ -109,16 +110,14 @@ export class Throttle extends Guard {
   /** @internal */
   isHoldingBack(): boolean {
     const { capacity, line } = this.#dispatcher;
-    return (
-      !!(capacity.running || line.size) || capacity.isPaused || capacity.isSpent(performance.now())
-    );
+    return !!(capacity.running || line.size) || capacity.isPaused || capacity.isSpent(readClock());
   }
 
   /** @internal */
   override remnant(): Counts | undefined {
     const { rateCaps } = this.#dispatcher.capacity;
     const until = rateCaps.countsUntil;
-    return until > performance.now() ? { until, slices: rateCaps.counted() } : undefined;
+    return until > readClock() ? { until, slices: rateCaps.counted() } : undefined;
   }
 
   /** @internal */

@@ -1,4 +1,4 @@
-import { Alarm } from '../../signals/alarm';
+import { TimeLimit } from '../../signals/time-limit';
 
 /** How long calls wait for Redis before they go on alone. One with a deadline waits for half its time. */
 export const PATIENCE = { most: 1000, least: 100 };
@@ -8,7 +8,7 @@ export class Question {
   private patience = PATIENCE.most;
   private askedAt = 0;
   private onTimeout: ((waited: number) => void) | undefined = undefined;
-  private alarm: Alarm | undefined = undefined;
+  private limit: TimeLimit | undefined = undefined;
 
   /** A call with so much time left is waiting. */
   hurry(timeLeft: number): void {
@@ -26,13 +26,12 @@ export class Question {
   }
 
   end(): void {
-    this.alarm?.stop();
+    this.limit?.stop();
   }
 
-  /** A process that was itself too busy gets one more turn of the event loop to read the answer. */
   private wait(ms: number): void {
     const expire = (): void => this.onTimeout?.(Math.round(this.patience));
     this.end();
-    this.alarm = new Alarm(ms, () => (this.alarm = new Alarm(1, expire)));
+    this.limit = new TimeLimit(ms, expire);
   }
 }
