@@ -79,9 +79,25 @@ describe('polling', () => {
     expect(error).toBeInstanceOf(UnexpectedResultError);
     expect(error).toMatchObject({
       name: 'UnexpectedResultError',
-      message: 'Unexpected result',
       result: 'pending',
     });
+  });
+
+  test.each([
+    [quick(1).withDeadline(60_000), 'after 2 attempts, and no retry was left'],
+    [
+      quick(9).withDelay(500).withDeadline(100),
+      "after 1 attempt, and the call stopped as 'out-of-time'",
+    ],
+  ])('says why it has stopped (%#)', async (executor, why) => {
+    const { error } = await play(
+      executor.withResultComparator(() => true),
+      () => 'pending',
+    );
+    expect([error.message, error.stack]).toEqual([
+      `Unexpected result ${why}`,
+      expect.stringContaining(why),
+    ]);
   });
 
   test('awaits an async comparator', async () => {

@@ -1,5 +1,6 @@
 // What follows an attempt: the decision, within its execution's limits, and what a retry or an end sets off.
 import type { Failure, Floors } from '../errors/failure';
+import { UnexpectedResultError } from '../errors/unexpected-result-error';
 import { andThen, isPending, type MaybeAsync } from '../maybe-async';
 import type { StoppedBy } from '../observe/events';
 import type { Attempt } from './attempt';
@@ -129,11 +130,14 @@ export function announceGiveUp<T>(execution: Execution<T>, end: GiveUp): Attempt
   const { attempts, held } = execution;
   const { reason: stopReason, stoppedBy, error } = end;
   const taken = error === execution.lastError;
+  const failure = taken ? held?.judgement?.failure : undefined;
+  if (failure?.source === 'poll' && error instanceof UnexpectedResultError)
+    error.explain(attempts, stopReason);
   const warning = warningFrom(execution, end);
   if (warning) warnOuterCalls(warning, execution.serial, error);
   execution.endReservation(end);
   execution.releaseHeld(taken);
-  if (!taken || held?.judgement?.failure.kind !== 'control-flow') {
+  if (failure?.kind !== 'control-flow') {
     execution.announce('onGiveUp', { attempts, error, stopReason, stoppedBy }, held?.call);
   }
   return taken ? held : undefined;
