@@ -12,6 +12,7 @@ test('in workerd, concurrent requests share guards, and one that ends early leav
     downloads: ['abcd', 'abcd'],
     breaker: ['CircuitOpenError', 'ok'],
     budget: ['500', 'ok'],
+    stored: ok(2),
     hedge: ok(3),
   });
 });

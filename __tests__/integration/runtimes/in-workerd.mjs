@@ -1,9 +1,8 @@
 // Sends concurrent requests to worker.mjs in workerd, and prints what happened.
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { buildSync } from 'esbuild';
-import { Miniflare } from 'miniflare';
 import { serve } from '../../../examples/support/serve.mjs';
+import { bundle, startWorkerd } from './workerd.mjs';
 
 /** A path such as `/503,ok-7` lists the answers to its requests. */
 const counts = new Map();
@@ -27,20 +26,8 @@ const origin = await serve(async ({ url, headers }, response) => {
   response.writeHead(Number(step) || 200).end(step);
 });
 
-const [{ text: script }] = buildSync({
-  entryPoints: [join(import.meta.dirname, 'worker.mjs')],
-  bundle: true,
-  format: 'esm',
-  write: false,
-}).outputFiles;
-const workerd = new Miniflare({
-  cf: false,
-  handleRuntimeStdio: (...streams) => streams.forEach((stream) => stream.pipe(process.stderr)),
-  modules: true,
-  script,
-  compatibilityDate: '2026-01-01',
-  bindings: { origin: origin.url },
-});
+const script = bundle({ entryPoints: [join(import.meta.dirname, 'worker.mjs')] });
+const workerd = startWorkerd(script, { bindings: { origin: origin.url } });
 
 let serial = 0;
 const ask = async (executor, script, more = '') =>
@@ -73,6 +60,7 @@ const CASES = {
     await ask('budget', '500');
     return [await ask('budget', '500,ok'), await sleep(1200).then(() => ask('budget', '500,ok'))];
   },
+  stored: () => many(2, 'stored', 'ok'),
   hedge: async () => (await leave(1, 'hedge'), many(3, 'hedge', 'hang,ok')),
 };
 

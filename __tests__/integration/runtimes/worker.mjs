@@ -1,9 +1,12 @@
 // A Cloudflare Worker whose requests share their guards. `origin` is the test's own server.
 import { CircuitBreaker, Executor, Hedge, RetryBudget, Throttle } from '../../../dist/index.mjs';
 import { createRetryableFetch } from '../../../dist/http.mjs';
+import { redisStore } from '../../../dist/redis.mjs';
 
 const base = new Executor().withRetries(2).withDelay(20);
 const capped = () => base.withThrottle(new Throttle({ concurrency: 2 }));
+const away = () => Promise.reject(new Error('Redis is away'));
+const store = redisStore({ eval: away, evalsha: away }, 'api', { onError() {} });
 const EXECUTORS = {
   plain: base,
   capped: capped(),
@@ -15,6 +18,7 @@ const EXECUTORS = {
     .withRetries(0)
     .withCircuitBreaker(new CircuitBreaker({ window: 2, minimumCalls: 2, resetAfter: 300 })),
   budget: base.withBudget(new RetryBudget({ ratio: 0, minRetries: 2, window: 1000 })),
+  stored: base.withThrottle(new Throttle({ rate: 50, store })),
   hedge: base.withHedge(new Hedge({ after: 100 })),
 };
 

@@ -25,10 +25,10 @@ export class SharedLessons {
   private news = { wasRefused: false, endsPause: false, forgets: false };
 
   constructor(
-    id: string,
+    self: { readonly id: string },
     private readonly host: StoreHost,
   ) {
-    this.quotas = new SharedQuotas(id, host);
+    this.quotas = new SharedQuotas(self, host);
   }
 
   follow(reply: Reply, now: number): void {

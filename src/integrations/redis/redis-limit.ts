@@ -2,6 +2,7 @@ import type { Cost } from '../../engine/doors/calls';
 import type { Blockage, Demand, Figures, Finding, Report, Turn } from '../../guards/throttle/limit';
 import type { SharedLimit, StoreHost } from '../../guards/throttle/store';
 import { Alarm } from '../../signals/alarm';
+import { readClock } from '../../signals/clock';
 import { type Granted, SharedLessons } from './lessons';
 import type { Link } from './link';
 import type { Message, Reply } from './protocol';
@@ -14,7 +15,7 @@ const RENEW_EVERY = { places: 5000, turns: 500 };
 /** One throttle's share of the limits in Redis. It asks for turns in batches, one question at a time. */
 export class RedisLimit implements SharedLimit<Granted | undefined> {
   readonly name = 'store';
-  private readonly id = crypto.randomUUID();
+  private knownId: string | undefined = undefined;
   private readonly turns = new Turns();
   private readonly startsOf = new WeakMap<Turn, Starts>();
   private readonly lessons: SharedLessons;
@@ -38,7 +39,12 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
     private readonly link: Link,
     private readonly host: StoreHost,
   ) {
-    this.lessons = new SharedLessons(this.id, host);
+    this.lessons = new SharedLessons(this, host);
+  }
+
+  /** Made when it is first needed, since a Cloudflare Worker may draw no random value as it starts. */
+  get id(): string {
+    return (this.knownId ??= crypto.randomUUID());
   }
 
   waitFor({ cost, excuses }: Demand, now: number): number {
@@ -171,7 +177,7 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
       isWaiting: host.waiting > 0,
       places,
       ...holdings,
-      ...this.lessons.report(ready[0], performance.now()),
+      ...this.lessons.report(ready[0], readClock()),
     };
     this.hasNews = false;
     this.reportedPlaces = places;
@@ -179,7 +185,7 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
     this.unanswered++;
     const reply = await this.link.send(message);
     this.unanswered--;
-    if (reply) this.lessons.follow(reply, performance.now());
+    if (reply) this.lessons.follow(reply, readClock());
     if (reply) starts.at = reply.view.at;
     else this.turns.reportAgain(starts);
     this.hasNews ||= this.turns.hasCorrections;
@@ -188,7 +194,7 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
 
   private startTurns({ wants = [], checksPause }: Message, reply: Reply, first: Demand): void {
     const { granted, wait, mark } = reply;
-    const now = performance.now();
+    const now = readClock();
     const turns = new Grant(granted, wants, mark);
     const checkIn = checksPause ? Infinity : this.lessons.checkIn(now);
     this.told = { call: first.excuses, until: now + Math.min(wait, checkIn) };

@@ -25,7 +25,7 @@ export class SharedQuotas {
   private untold: Record<string, Statement> = {};
 
   constructor(
-    private readonly id: string,
+    private readonly self: { readonly id: string },
     private readonly host: StoreHost,
   ) {
     this.quotas = new Quotas(host);
@@ -66,7 +66,7 @@ export class SharedQuotas {
       .map(({ audit, claim }) => ({ audit, claim }));
     const resource = stated.length ? resourceOf(answer) : refusal ? '(refusal)' : '(success)';
     if (turn.number > (this.untold[resource]?.turn ?? 0)) {
-      const text = JSON.stringify({ ...answer, author: this.id, learned } satisfies Told);
+      const text = JSON.stringify({ ...answer, author: this.self.id, learned } satisfies Told);
       const lasts = Math.max(0, ...stated.map(({ reset = 0 }) => reset));
       this.untold[resource] = { epoch: this.view.epoch, turn: turn.number, lasts, text };
     }
@@ -128,7 +128,7 @@ export class SharedQuotas {
 
   private replay(told: Told): void {
     const { turn, sent, author, learned = [] } = told;
-    if (author === this.id) return;
+    if (author === this.self.id) return;
     this.catchUp(sent, turn.takenAt);
     this.quotas.hear(told);
     if (!this.takeAsNewest(told)) return;
