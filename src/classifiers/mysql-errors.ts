@@ -1,5 +1,6 @@
 import type { Classification, Classifier } from '../errors/classifier';
 import { classifyDatabase, type DriverError } from './orm-errors';
+import type { SqlSyntax } from './sql-statements';
 import {
   CANCELLED,
   FAILING_NO_RETRY,
@@ -48,6 +49,15 @@ const DRIVER_FAILURES: Table = [
   [/^Pool is closed\.$/, PERMANENT],
 ];
 
+const SYNTAX: SqlSyntax = {
+  // The server runs what is in a comment that starts with `/*!` or `/*M!`, so those are left in.
+  commentsAndQuotes:
+    /\/\*(?!M?!).*?\*\/|(--\s|#)[^\n]*|'[^'\\]*(\\.[^'\\]*)*'?|"[^"\\]*(\\.[^"\\]*)*"?|`[^`]*`?/gs,
+  // One statement, since each of several commits by itself. `BEGIN NOT ATOMIC` starts a program.
+  atomic:
+    /^((select|insert|update|delete|replace|with|show|savepoint|release|rollback|start\s+transaction|set\s+(session\s+)?transaction)\b[^;]*|begin|commit)$/i,
+};
+
 /** A system error has an `errno` too, which is negative. */
 const FIRST_NUMBER = 1000;
 
@@ -65,5 +75,5 @@ function explain({ code, errno, message }: DriverError): Classification | undefi
  * @example new Executor().withRetries(10).withClassifier(mysqlErrors).withAtMostOnce()
  */
 export const mysqlErrors: Classifier = /* @__PURE__ */ knowingEveryFailure((error) =>
-  classifyDatabase(error, explain),
+  classifyDatabase(error, explain, SYNTAX),
 );

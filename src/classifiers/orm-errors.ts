@@ -2,6 +2,7 @@ import type { Classification } from '../errors/classifier';
 import { causeOf, field, fieldAt, linksOf } from '../errors/links';
 import { showsFirstConnection } from './first-connection';
 import { classifyOverNetwork, isInnermost } from './network-errors';
+import { mayHaveCommitted, type SqlSyntax } from './sql-statements';
 import {
   CONFLICT,
   FORBIDDEN,
@@ -98,13 +99,14 @@ function explain(error: unknown, dialect: Dialect): Classification | undefined {
   return byDriver ?? explainLink(error);
 }
 
-/** A procedure can commit, and then fail. Most clients show the statement, and Knex starts with it. */
-function ranProcedure(error: unknown): boolean {
-  return ['sql', 'query', 'message'].some((key) => /^\s*(call|do)\s/i.test(textIn(error, key)));
-}
-
 /** Classifies a database driver's error, as it stands or as an ORM has wrapped it. */
-export function classifyDatabase(error: unknown, dialect: Dialect): Classification | undefined {
+export function classifyDatabase(
+  error: unknown,
+  dialect: Dialect,
+  syntax: SqlSyntax,
+): Classification | undefined {
   const known = classifyOverNetwork(error, (link) => explain(link, dialect), showsFirstConnection);
-  return known?.notApplied && linksOf(error).some(ranProcedure) ? withoutProof(known) : known;
+  return known?.notApplied && mayHaveCommitted(linksOf(error), syntax)
+    ? withoutProof(known)
+    : known;
 }

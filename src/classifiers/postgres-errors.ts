@@ -1,5 +1,6 @@
 import type { Classification, Classifier } from '../errors/classifier';
 import { classifyDatabase, type DriverError } from './orm-errors';
+import type { SqlSyntax } from './sql-statements';
 import {
   CANCELLED,
   FAILING_NO_RETRY,
@@ -50,6 +51,15 @@ const DRIVER_FAILURES: Table = [
   [/^Client was closed and is not queryable/, PERMANENT],
 ];
 
+const SYNTAX: SqlSyntax = {
+  // A comment that holds another is left in, and so is not known to be atomic.
+  commentsAndQuotes:
+    /\/\*[^/]*?(\/(?!\*)[^/]*?)*?\*\/|--[^\n]*|\be'[^'\\]*((\\.|'')[^'\\]*)*'?|'[^']*'?|"[^"]*"?|(?<tag>\$([a-z_]\w*)?\$).*?\k<tag>/gis,
+  // Several statements are one transaction, DDL included, unless it is `CONCURRENTLY`. Only the last may commit.
+  atomic:
+    /^(?!.*\bconcurrently\b)((select|insert|update|delete|merge|with|lock|truncate|create|alter|drop|set|show|begin|start|savepoint|release|rollback)\b[^;]*(;|$))*(commit)?$/is,
+};
+
 function explain({ code, message, isAnswer }: DriverError): Classification | undefined {
   // `EPIPE` has five capitals too, but no digit.
   const isSqlstate = /^(?=.*\d)[0-9A-Z]{5}$/.test(code) && (isAnswer || /^\d/.test(code));
@@ -66,5 +76,5 @@ function explain({ code, message, isAnswer }: DriverError): Classification | und
  * @example new Executor().withRetries(10).withClassifier(postgresErrors).withAtMostOnce()
  */
 export const postgresErrors: Classifier = /* @__PURE__ */ knowingEveryFailure((error) =>
-  classifyDatabase(error, explain),
+  classifyDatabase(error, explain, SYNTAX),
 );
