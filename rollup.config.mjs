@@ -26,6 +26,8 @@ const output = (format, extension) => ({
   interop: 'auto',
   minifyInternalExports: false,
   hoistTransitiveImports: false,
+  // jest runs no `import()` in CommonJS without a flag.
+  dynamicImportInCjs: false,
 });
 
 // is-network-error is ESM-only, so it is inlined, and its licence must travel with it.

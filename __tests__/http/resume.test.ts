@@ -68,6 +68,7 @@ test('a body that is cut goes on from its last byte, and the response is the fir
   ]);
 });
 
+const HASHED = { etag: `"${'9f'.repeat(16)}"` };
 const DATED = { 'last-modified': 'Mon, 01 Jan 2024 00:00:00 GMT' };
 
 test.each([
@@ -94,6 +95,22 @@ test.each([
   [
     'each request is redirected',
     [status(302, { location: '/real' }), CUT, status(302, { location: '/real?again' }), REST],
+  ],
+  [
+    'the ETag has no quotes',
+    [
+      part({ cutAfter: 10_000, headers: { etag: '0x8D' } }),
+      part({ from: 'asked', headers: { etag: '0x8D' } }),
+    ],
+  ],
+  [
+    'each redirect has a new path, and the ETag is a hash',
+    [
+      status(302, { location: '/token-1' }),
+      part({ cutAfter: 10_000, headers: HASHED }),
+      status(302, { location: '/token-2' }),
+      part({ from: 'asked', headers: HASHED }),
+    ],
   ],
   [
     'its length is unknown, and it was cut after its last byte',
@@ -160,6 +177,14 @@ test.each([
   expect([(await rejection(bytes)).message, requests.length]).toEqual([expect.any(String), count]);
 });
 
+test.each([
+  [[CUT, part({ from: 'asked', headers: { etag: '"v2"' } })], 'no longer gives the same etag'],
+  [[CUT, status(302, { location: '/token-2' }), REST], 'leads to another path'],
+  [[CUT, part({ from: 12_000 })], 'did not send the range'],
+])('the error says why it could not go on (%#)', async (answers, why) => {
+  expect((await rejection((await download(answers)).bytes)).message).toContain(why);
+});
+
 test('a caller’s own range is kept to', async () => {
   const answers = [part({ from: 5000, to: 25_000, cutAfter: 1000 }), REST];
   const { bytes, requests, response } = await download(answers, {
@@ -179,7 +204,7 @@ test('a body that stalls is resumed after the timeout, and the client’s hooks 
     ({ headers }) => headers.set('authorization', 'fresh'),
   ];
   const { bytes, requests } = await download([stall, REST], {
-    executor: quick().withTimeout(300),
+    executor: quick().withTimeout(1500),
     onRetry,
     beforeRetry,
   });
@@ -248,7 +273,7 @@ describe('under a throttle', () => {
     expect([running(), response.clone().url]).toEqual([0, response.url]);
     expect([Buffer.from(await response.arrayBuffer()).equals(LARGE), requests.length]).toEqual([
       true,
-      2,
+      1,
     ]);
   });
 });

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { until } from '../support/server';
-import { launchChromium } from './support/chromium';
+import { launchChromium } from './support/chromium.mjs';
 import { freePort } from './support/redis.mjs';
 
 let browser, server, page, url;

@@ -23,7 +23,7 @@ import {
   serveBadCertificate,
   serveWith,
 } from '../support/server';
-import { launchChromium } from './support/chromium';
+import { launchChromium } from './support/chromium.mjs';
 
 const CHAIN = `new Executor().withRetries(2).withBackoff(exponentialDelayBackoff(100, 2))
   .execute(({ attempt }) => (attempt < 3 ? Promise.reject(new Error('no')) : 'third time'))`;

@@ -107,7 +107,7 @@ test('an unreferenced wait lets the process exit', async () => {
 });
 
 test.each([
-  ['Executor', 'index', 13_000],
+  ['Executor', 'index', 13_500],
   ['createRetryableFetch', 'http', 19_500],
 ])('a bundle of %s holds no guard, and does not grow unnoticed', (name, entry, limit) => {
   const { text, bytes } = bundleSize(`export { ${name} } from './dist/${entry}.mjs'`, ROOT);

@@ -41,10 +41,9 @@ export class Download extends Cursor<Uint8Array> {
     return this.connection?.keepPlace(permit);
   }
 
-  /** Nobody is reading. The next read asks for the rest, if it can. */
-  standAside(): void {
-    if (this.wanted) this.drop(undefined);
-    else this.connection?.freePlace();
+  /** Nobody is reading. The connection stays, since the file may be gone by the next read. */
+  freePlace(): void {
+    this.connection?.freePlace();
   }
 
   override advance(chunk: Uint8Array): Uint8Array {
@@ -81,21 +80,20 @@ export class Download extends Cursor<Uint8Array> {
     if (offset >= wanted.to) return [];
     const answer = await this.call.sendAgain(signal, rangeHeaders(wanted, offset));
     const span = continuationOf(wanted, offset, answer);
-    if (span && answer.body) {
-      return this.chunksOf(
-        answer.body,
-        span.from,
-        Math.min(span.to, wanted.to),
-        Math.min(wanted.to, span.total, answer.status === 206 ? Infinity : span.to),
-      );
+    if (typeof span === 'object' && answer.body) {
+      // A whole answer ends where its body does, and its length may count compressed bytes.
+      const [to, end] =
+        answer.status === 206
+          ? [Math.min(span.to, wanted.to), Math.min(wanted.to, span.total)]
+          : [wanted.to, wanted.to];
+      return this.chunksOf(answer.body, span.from, to, end);
     }
 
     closeStream(answer.body);
-    if (wanted.to === Infinity && endsAt(answer, offset)) return [];
+    if (wanted.total === Infinity && endsAt(answer, offset)) return [];
     if (answer.status >= 400) throw new ResponseError(answer, answer.status);
-    throw new PermanentError(
-      new Error(`The body was cut at byte ${offset}, and the server no longer has the same bytes`),
-    );
+    const why = typeof span === 'string' ? span : 'the server sent no body';
+    throw new PermanentError(new Error(`The body was cut at byte ${offset}, and ${why}`));
   }
 
   /** The body begins at byte `at`. Only what is new and before `to` is given, and it must reach `end`. */
