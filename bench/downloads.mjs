@@ -1,15 +1,15 @@
 // Reads an uncut body from nginx with plain `fetch` and with `resume: true`. Prints MB a second, and memory.
-import { chmodSync, mkdtempSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { chmodSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { serveFolder } from '../__tests__/integration/support/nginx.mjs';
 import { createRetryableFetch } from '../dist/http.mjs';
 import { Executor, Throttle } from '../dist/index.mjs';
 import { heap } from './heap.mjs';
+import { temporaryFolder } from '../__tests__/integration/support/temporary-folder.mjs';
 
 const [BYTES, ROUNDS] = [500e6, 9];
 
-const folder = mkdtempSync(join(tmpdir(), 'downloads-'));
+const folder = temporaryFolder('downloads');
 chmodSync(folder, 0o755);
 writeFileSync(join(folder, 'file'), '', { mode: 0o644 });
 truncateSync(join(folder, 'file'), BYTES);
@@ -34,4 +34,3 @@ await read(clients.ours, () => ++chunks % 1000 || (grown = Math.max(grown, used(
 const median = (values) => values.sort((a, b) => a - b)[ROUNDS >> 1];
 console.log(JSON.stringify({ plain: median(speeds.plain), ours: median(speeds.ours), grown }));
 await nginx.stop();
-rmSync(folder, { recursive: true });

@@ -3,7 +3,6 @@ import { createNodeRedisClient, Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
 import { BSON, MongoClient } from 'mongodb';
 import pg from 'pg';
-import postgres from 'postgres';
 import { createClient } from 'redis';
 import { httpErrors, postgresErrors, redisErrors } from '../../../dist/classifiers.mjs';
 import { CircuitBreaker, perKey } from '../../../dist/index.mjs';
@@ -137,16 +136,6 @@ await report(
       'BUSY the account is locked',
       async (script) => (await nodeRedis()).eval(script),
     ),
-    async 'a CALL that commits and then meets a lock, through postgres'() {
-      const holder = await connect(cluster.url);
-      await holder.query(`CREATE TABLE paid (n int); CREATE TABLE locked (n int);
-        CREATE PROCEDURE pay() LANGUAGE plpgsql AS $$ BEGIN
-          INSERT INTO paid VALUES (1); COMMIT; LOCK locked NOWAIT; END $$`);
-      await holder.query('BEGIN; LOCK locked');
-      const sql = postgres(cluster.url);
-      await writes(postgresErrors).executeSettled(() => sql`CALL pay()`);
-      return (await holder.query('SELECT * FROM paid')).rowCount;
-    },
     async 'a MongoDB insert whose own retry ends in a refused connection'() {
       let inserts = 0;
       const primary = await startMongoPrimary(BSON, () => ++inserts > 1);

@@ -1,6 +1,5 @@
 // Runs the manual's own recipes as writes whose first reply is lost, and counts what was applied.
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -10,38 +9,15 @@ import grpc from '@grpc/grpc-js';
 import { Cluster, Redis } from 'ioredis';
 import mysql from 'mysql2/promise';
 import pg from 'pg';
-import ts from 'typescript';
 import { serve } from '../../../examples/support/serve.mjs';
 import { grpcClient, startGrpc } from '../support/grpc.mjs';
 import { startMariaDb } from '../support/mariadb.mjs';
 import { startPostgres } from '../support/postgres.mjs';
 import { losingReplyTo, startProxy } from '../support/proxy.mjs';
 import { startCluster, startRedis, startSentinel } from '../support/redis.mjs';
+import { temporaryFolder } from '../support/temporary-folder.mjs';
 import { report } from './observe.mjs';
-
-const ROOT = join(import.meta.dirname, '../../..');
-
-/** Runs the first block under a heading, with `edits` made to it and `names` in scope. */
-async function runRecipe(page, heading, names = {}, edits = []) {
-  const section = readFileSync(join(ROOT, 'docs', page), 'utf8').split(`# ${heading}\n`)[1];
-  let [, source] = /```ts\n(.*?)```/s.exec(section);
-  for (const [from, to] of edits) {
-    if (source === (source = source.replace(from, to))) throw new Error(`No ${from} in ${heading}`);
-  }
-  source = source.replace(
-    /'retry-executor(?:\/(\w+))?'/g,
-    (_, entry = 'index') => `'../../../dist/${entry}.mjs'`,
-  );
-  const file = join(import.meta.dirname, `recipe-${crypto.randomUUID()}.mjs`);
-  writeFileSync(file, ts.transpile(source, { target: 'ES2022', module: 'ESNext' }));
-  Object.assign(globalThis, names);
-  const failure = await import(file).then(
-    () => {},
-    (error) => error,
-  );
-  rmSync(file);
-  if (failure?.name === 'ReferenceError' || failure?.name === 'SyntaxError') throw failure;
-}
+import { runRecipe } from './run-recipe.mjs';
 
 const drop = (response) => response.socket.destroy();
 const refuse = (response) =>
@@ -90,13 +66,24 @@ const towardsStripe = [
   [['new Stripe(apiKey, {', 'new Stripe(apiKey, { ...local,']],
 ];
 
+const refundThroughFaults = (sdk) => async () => {
+  const [answers, keys] = [[drop, refuse, (response) => response.writeHead(503).end()], []];
+  const { url } = await serve((request, response) => {
+    keys.push(request.headers['idempotency-key']);
+    (answers.shift() ?? ((response) => response.end('{}')))(response);
+  });
+  const [names, edits] = towardsStripe;
+  await runRecipe('recipes.md', 'Stripe', names({ url }), [...edits, ["'stripe'", `"${sdk}"`]]);
+  return { requests: keys.length, keys: new Set(keys.filter(Boolean)).size };
+};
+
 const visitsAt = async (connection) =>
   Number(await new Redis(connection).on('error', () => {}).get('visits'));
 
 const [cluster, redis, folder] = [
   await startPostgres(),
   await startRedis(),
-  mkdtempSync(join(tmpdir(), 'recipes-')),
+  temporaryFolder('recipes'),
 ];
 const database = new pg.Pool({ connectionString: cluster.url }).on('error', () => {});
 await database.query('CREATE TABLE counters (id int, n int); INSERT INTO counters VALUES (7, 0)');
@@ -139,16 +126,10 @@ await report(
       ],
     ),
     'a Stripe refund': overHttp('Stripe', ...towardsStripe),
-    async 'a Stripe refund is retried through a lost reply, a 429 and a 503'() {
-      const [answers, keys] = [[drop, refuse, (response) => response.writeHead(503).end()], []];
-      const { url } = await serve((request, response) => {
-        keys.push(request.headers['idempotency-key']);
-        (answers.shift() ?? ((response) => response.end('{}')))(response);
-      });
-      const [names, edits] = towardsStripe;
-      await runRecipe('recipes.md', 'Stripe', names({ url }), edits);
-      return { requests: keys.length, keys: new Set(keys).size };
-    },
+    'a Stripe refund is retried through a lost reply, a 429 and a 503':
+      refundThroughFaults('stripe'),
+    'the same on stripe 17': refundThroughFaults('stripe17'),
+    'the same on stripe 19': refundThroughFaults('stripe19'),
     'a transaction whose COMMIT is cut off': transaction('cut'),
     'a transaction whose COMMIT outlasts query_timeout': transaction('mute', [
       ['new pg.Pool()', 'new pg.Pool({ query_timeout: 300 })'],
@@ -270,5 +251,5 @@ await report(
       ),
   },
   undefined,
-  () => (rmSync(folder, { recursive: true }), Promise.all([cluster.stop(), redis.stop()])),
+  () => Promise.all([cluster.stop(), redis.stop()]),
 );

@@ -1,18 +1,18 @@
 // Downloads files of 1 to 20 MB from nginx, through a proxy that cuts at random: node cut-downloads.mjs <count>
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { chmodSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createRetryableFetch } from '../../../dist/http.mjs';
 import { Executor, Throttle } from '../../../dist/index.mjs';
 import { seeded } from '../../../examples/support/seeded.mjs';
 import { serveFolder } from './nginx.mjs';
+import { temporaryFolder } from './temporary-folder.mjs';
 
 const [MB, CAP, random] = [1_000_000, 4, seeded(33)];
 
-const folder = mkdtempSync(join(tmpdir(), 'downloads-'));
+const folder = temporaryFolder('downloads');
 chmodSync(folder, 0o755);
 const hashes = Array.from({ length: 20 }, (_, index) => {
   const bytes = randomBytes((index + 1) * MB);
@@ -64,5 +64,4 @@ try {
   console.log(JSON.stringify({ right: results.filter(Boolean).length, cuts, mostAtOnce }));
 } finally {
   await nginx.stop();
-  rmSync(folder, { recursive: true });
 }

@@ -1,14 +1,13 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chownSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { chownSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { freePort, untilPrinted } from './redis.mjs';
+import { temporaryFolder } from './temporary-folder.mjs';
 
 /** Starts a server of our own on a free loopback port. `root` has no password, and there is a `test` database. */
 export async function startMariaDb() {
-  const [port, data] = [await freePort(), mkdtempSync(join(tmpdir(), 'mariadb-'))];
+  const [port, data] = [await freePort(), temporaryFolder('mariadb')];
   // It will not run as root, and Debian puts it where only root looks.
   const owner = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
   if (owner) chownSync(data, owner.uid, owner.gid);
@@ -31,7 +30,6 @@ export async function startMariaDb() {
     async stop() {
       server.kill('SIGKILL');
       await once(server, 'exit');
-      rmSync(data, { recursive: true });
     },
   };
 }

@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
-import { chmodSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { chmodSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { freePort, untilPrinted } from './redis.mjs';
+import { temporaryFolder } from './temporary-folder.mjs';
 
 /** Starts a PgBouncer of our own in front of a cluster, with more `settings` for its file. */
 export async function startPgBouncer(cluster, settings) {
-  const [port, folder] = [await freePort(), mkdtempSync(join(tmpdir(), 'pgbouncer-'))];
+  const [port, folder] = [await freePort(), temporaryFolder('pgbouncer')];
   const file = join(folder, 'pgbouncer.ini');
   chmodSync(folder, 0o755);
   writeFileSync(
@@ -19,6 +19,5 @@ export async function startPgBouncer(cluster, settings) {
   const env = { PATH: `${process.env.PATH}:/usr/sbin` };
   const server = spawn('pgbouncer', [file], { ...owner, env });
   await untilPrinted(server, 'process up', 'pgbouncer');
-  rmSync(folder, { recursive: true });
   return { url: `postgres://test@127.0.0.1:${port}/postgres`, stop: () => server.kill('SIGKILL') };
 }

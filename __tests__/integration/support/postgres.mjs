@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { chownSync, existsSync, readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import { freePort } from './redis.mjs';
+import { temporaryFolder } from './temporary-folder.mjs';
 
 const DEBIAN = '/usr/lib/postgresql';
 
@@ -20,11 +20,7 @@ function findPrograms() {
 
 /** Starts a cluster of our own on a free loopback port, in a temporary folder. */
 export async function startPostgres() {
-  const [programs, port, data] = [
-    findPrograms(),
-    await freePort(),
-    mkdtempSync(join(tmpdir(), 'postgres-')),
-  ];
+  const [programs, port, data] = [findPrograms(), await freePort(), temporaryFolder('postgres')];
   // PostgreSQL will not run as root.
   const owner = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
   if (owner) chownSync(data, owner.uid, owner.gid);
@@ -42,7 +38,6 @@ export async function startPostgres() {
     restart: () => control('restart'),
     async stop() {
       await control('stop');
-      rmSync(data, { recursive: true });
     },
   };
 }

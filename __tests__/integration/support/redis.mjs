@@ -1,11 +1,11 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { temporaryFolder } from './temporary-folder.mjs';
 
 export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -57,7 +57,7 @@ export async function startRedis(port, flags = []) {
 
 /** Starts a cluster of three nodes. */
 export async function startCluster() {
-  const [folder, nodes] = [mkdtempSync(join(tmpdir(), 'redis-cluster-')), []];
+  const [folder, nodes] = [temporaryFolder('redis-cluster'), []];
   for (const name of 'abc') {
     const flags = ['--cluster-enabled', 'yes', '--cluster-config-file', join(folder, name)];
     nodes.push(await startRedis(undefined, [...flags, '--cluster-port', await freePort()]));
@@ -79,14 +79,13 @@ export async function startCluster() {
     connections,
     async stop() {
       await Promise.all(nodes.map((node) => node.stop()));
-      rmSync(folder, { recursive: true });
     },
   };
 }
 
 /** Starts a sentinel that watches the master at `masterPort`. */
 export async function startSentinel(name, masterPort) {
-  const [port, folder] = [await freePort(), mkdtempSync(join(tmpdir(), 'redis-sentinel-'))];
+  const [port, folder] = [await freePort(), temporaryFolder('redis-sentinel')];
   const file = join(folder, 'sentinel.conf');
   writeFileSync(file, `sentinel monitor ${name} 127.0.0.1 ${masterPort} 1\n`);
   const server = spawn('redis-server', [file, '--sentinel', '--bind', '127.0.0.1', '--port', port]);
@@ -96,7 +95,6 @@ export async function startSentinel(name, masterPort) {
     async stop() {
       server.kill('SIGKILL');
       await once(server, 'exit');
-      rmSync(folder, { recursive: true });
     },
   };
 }

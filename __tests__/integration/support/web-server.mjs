@@ -1,13 +1,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { chmodSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { freePort, untilPrinted } from './redis.mjs';
+import { temporaryFolder } from './temporary-folder.mjs';
 
 /** Starts one of Debian's web servers in a folder of its own, which holds `config(port)` as `server.conf`. */
 export async function startWebServer({ program, debianPackage, flags, config, readyText }) {
-  const [port, folder] = [await freePort(), mkdtempSync(join(tmpdir(), `${program}-`))];
+  const [port, folder] = [await freePort(), temporaryFolder(program)];
   chmodSync(folder, 0o755);
   writeFileSync(join(folder, 'server.conf'), config(port));
   const env = { PATH: `${process.env.PATH}:/usr/sbin` };
@@ -18,7 +18,6 @@ export async function startWebServer({ program, debianPackage, flags, config, re
     async stop() {
       server.kill();
       await once(server, 'exit');
-      rmSync(folder, { recursive: true });
     },
   };
 }
