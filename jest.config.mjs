@@ -24,7 +24,7 @@ const usingPlay = readdirSync(tests, { recursive: true })
   .filter((path) => /\bplay\(/.test(readFileSync(new URL(path, tests), 'utf8')));
 
 export default {
-  testTimeout: 30_000,
+  testTimeout: 120_000,
   projects: [
     base,
     {

@@ -16,7 +16,7 @@ const server = await serve((request, response) => {
 const executor = new Executor()
   .withRetries(5)
   .withBackoff(exponentialDelayBackoff(100, 2))
-  .withTimeout(1000)
+  .withTimeout(2000)
   .onRetry(({ error, delay }) => console.log(`  ${error}; retrying in ${delay} ms`));
 
 // Every attempt sends the same key, so a server can tell a repeat if you copy this for a write.

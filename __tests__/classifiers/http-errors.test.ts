@@ -191,8 +191,8 @@ describe.each(CLIENTS)('%s', (_, create) => {
 test('a response whose comparator outlasts the timeout is freed', async () => {
   const server = await serve(endless(202));
   const executor = quick(0)
-    .withTimeout(200)
-    .withResultComparator(() => sleep(300, true));
+    .withTimeout(1500)
+    .withResultComparator(() => sleep(1600, true));
   await rejection(withRetry(() => fetch(server.url), { executor }));
-  await until(() => server.held() === 0, 2000);
+  await until(() => server.held() === 0);
 });

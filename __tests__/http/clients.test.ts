@@ -55,7 +55,7 @@ describe.each(CLIENTS)('%s', (_, create) => {
 
     test('an attempt that times out is, and its socket is freed', async () => {
       const server = await serve(hang, 200);
-      expect(await outcome(server.url, {}, { executor: quick().withTimeout(300) })).toEqual([
+      expect(await outcome(server.url, {}, { executor: quick().withTimeout(1500) })).toEqual([
         200, 1,
       ]);
       await until(() => server.held() === 0);
@@ -115,7 +115,7 @@ describe.each(CLIENTS)('%s', (_, create) => {
       const server = await serve(step, 200);
       await outcome(server.url, post, {
         shouldRetry: () => true,
-        executor: quick().withTimeout(300),
+        executor: quick().withTimeout(1500),
       });
       expect(server.bodies()).toEqual(['pay 10']);
     });

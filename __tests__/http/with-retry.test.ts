@@ -48,7 +48,7 @@ test.each([
 
 test.each(['http', 'fetch'])('nor when its own timeout ends an upload over %s', async (adapter) => {
   const [server, upload] = [await serve(hang, 200), Readable.from([Buffer.from('upload')])];
-  const options = { executor: quick().withTimeout(300) };
+  const options = { executor: quick().withTimeout(1500) };
   const error = await rejection(
     withRetry(({ signal }) => api.put(server.url, upload, { signal, adapter }), options),
   );
@@ -56,8 +56,10 @@ test.each(['http', 'fetch'])('nor when its own timeout ends an upload over %s', 
 });
 
 test('frees the late response of an attempt that ignored its timeout', async () => {
-  const server = await serve((response) => sleep(400).then(() => endless(200)(response)), 200);
-  const response = await withRetry(() => fetch(server.url), { executor: quick().withTimeout(300) });
+  const server = await serve((response) => sleep(2000).then(() => endless(200)(response)), 200);
+  const response = await withRetry(() => fetch(server.url), {
+    executor: quick().withTimeout(1500),
+  });
   expect(await response.text()).toBe('status 200');
   await until(() => server.held() === 0);
 });

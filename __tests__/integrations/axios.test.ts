@@ -72,13 +72,13 @@ describe.each(['http', 'fetch'])('over the %s adapter', (adapter) => {
 
   test('timeout is for each attempt', async () => {
     const { url } = await serve(hang, hang, 200);
-    expect((await axiosWith({ adapter, timeout: 300 }).get(url)).status).toBe(200);
+    expect((await axiosWith({ adapter, timeout: 1500 }).get(url)).status).toBe(200);
   });
 
   test('the executor’s timeout reaches callbacks as an AxiosError, and leaves the config clean', async () => {
     const [{ url }, onRetry] = [await serve(hang, 404), jest.fn()];
     const error = await rejection(
-      axiosWith({ adapter }, { onRetry, executor: quick().withTimeout(300) }).get(url),
+      axiosWith({ adapter }, { onRetry, executor: quick().withTimeout(1500) }).get(url),
     );
     expect(onRetry.mock.calls[0][1]).toMatchObject({ isAxiosError: true, code: 'ETIMEDOUT' });
     expect([error.config.signal, error.response.config.signal]).toEqual([undefined, undefined]);

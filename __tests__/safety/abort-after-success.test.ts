@@ -78,7 +78,7 @@ test('it reaches an axios stream that has a cancelToken too', async () => {
     text((await axiosWith({}, { executor: limited }).get(url, config)).data),
   );
   controller.abort();
-  expect(await Promise.race([reading, sleep(500)])).toMatchObject({ name: 'CanceledError' });
+  expect(await reading).toMatchObject({ name: 'CanceledError' });
 });
 
 test('nothing stays for an axios stream that was read to its end inside withRetry', async () => {

@@ -28,7 +28,7 @@ describe('a clone that a callback made', () => {
   test('and never read does not hold the socket of a discarded response', async () => {
     const [server, kept] = [await serve(endless(503), 200), []];
     await fetchWith({ shouldRetry: ({ response }) => kept.push(response.clone()) })(server.url);
-    await until(() => server.held() === 0, 2000);
+    await until(() => server.held() === 0);
   });
 });
 
@@ -65,20 +65,17 @@ describe('an upload that the server has stopped reading', () => {
     'frees its socket, the last one too (maxRedirects %d)',
     async (maxRedirects) => {
       const onRetry = jest.fn();
-      const api = axiosWith(
-        { httpAgent, maxRedirects, signal: AbortSignal.timeout(5000) },
-        { onRetry },
-      );
+      const api = axiosWith({ httpAgent, maxRedirects }, { onRetry });
       expect((await rejection(api.put(url, Buffer.alloc(30e6)))).status).toBe(503);
       expect(onRetry).toHaveBeenCalledTimes(3);
-      await until(isIdle, 2000);
+      await until(isIdle);
     },
   );
 
   test('closes its source', async () => {
     const source = new Readable({ read: () => source.push(Buffer.alloc(1e5)) });
     await rejection(axiosWith({ httpAgent, maxRedirects: 0 }).put(url, source));
-    await until(() => isIdle() && source.destroyed, 2000);
+    await until(() => isIdle() && source.destroyed);
   });
 });
 
@@ -86,7 +83,7 @@ test('an upload that a timeout abandons has its source closed', async () => {
   const source = new PassThrough();
   const api = axiosWith({}, { executor: quick().withTimeout(50) });
   await rejection(api.put((await serve(hang)).url, source));
-  await until(() => source.destroyed, 2000);
+  await until(() => source.destroyed);
 });
 
 test.each([
@@ -98,7 +95,7 @@ test.each([
     const script = `const { Executor, retryStream } = require('retry-executor');
     const executor = new Executor().withRetries(0).withTimeout(5);
     const open = ({ signal }) =>
-      new Promise((resolve) => setTimeout(resolve, 30)).then(() => fs.createReadStream(process.execPath, { signal }));
+      events.once(signal, 'abort').then(() => fs.createReadStream(process.execPath, { signal }));
     ${call}.catch(({ name }) => console.log(name));`;
     expect(await node(['--eval', script])).toBe('TimeoutError');
   },
@@ -112,13 +109,15 @@ test('execute closes a stream or a response that comes too late, but no socket',
     file,
     socket,
   ]) {
+    let arrive;
     await rejection(
       quick(0)
         .withTimeout(1)
-        .execute(() => sleep(10, late)),
+        .execute(() => new Promise((resolve) => (arrive = resolve))),
     );
+    arrive(late);
   }
-  await sleep(30);
+  await sleep(0);
   expect([cancel.mock.calls.length, file.destroyed, socket.destroyed]).toEqual([2, true, false]);
 });
 
@@ -135,7 +134,7 @@ describe('a stream’s source is closed', () => {
       );
       await sleep(5);
       reader.destroy(error);
-      await until(() => source.destroyed && reader.closed, 2000);
+      await until(() => source.destroyed && reader.closed);
     },
   );
 
@@ -146,8 +145,7 @@ describe('a stream’s source is closed', () => {
     for (const stream of [stuck, waiting]) {
       const read = stream.next();
       await sleep(5);
-      const ends = Promise.all([stream.return(), read]);
-      expect(await Promise.race([ends, sleep(200)])).toEqual(Array(2).fill({ done: true }));
+      expect(await Promise.all([stream.return(), read])).toEqual(Array(2).fill({ done: true }));
     }
     expect(signals[0].aborted).toBe(true);
   });

@@ -57,7 +57,7 @@ test.each([
 ])('%s does not loop', async (_, setUp) => {
   const script = `const { Executor, RetryableError } = require('retry-executor'); ${setUp}
     new Executor().withDelay(0).executeSettled(() => { throw error; }).then(({ attempts }) => console.log(attempts));`;
-  expect(await node(['--max-old-space-size=200', '--eval', script], { timeout: 10_000 })).toBe('2');
+  expect(await node(['--max-old-space-size=200', '--eval', script])).toBe('2');
 });
 
 test.each([[0], [''], [null], [false]])('a marker gives back a cause of %p', async (cause) => {

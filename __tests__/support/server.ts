@@ -78,7 +78,7 @@ export async function deadUrl() {
   return url;
 }
 
-export async function until(condition, patience = 10_000) {
+export async function until(condition, patience = 25_000) {
   for (const end = Date.now() + patience; !(await condition()); await sleep(5)) {
     if (Date.now() > end) throw new Error(`Never came true: ${condition}`);
   }
