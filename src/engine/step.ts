@@ -131,8 +131,9 @@ export function announceGiveUp<T>(execution: Execution<T>, end: GiveUp): Attempt
   const { reason: stopReason, stoppedBy, error } = end;
   const taken = error === execution.lastError;
   const failure = taken ? held?.judgement?.failure : undefined;
-  if (failure?.source === 'poll' && error instanceof UnexpectedResultError)
+  if (failure?.source === 'poll' && error instanceof UnexpectedResultError) {
     error.explain(attempts, stopReason);
+  }
   const warning = warningFrom(execution, end);
   if (warning) warnOuterCalls(warning, execution.serial, error);
   execution.endReservation(end);

@@ -13,8 +13,9 @@ function checkForSleep(now: number): void {
   const lead = Date.now() - now;
   // A clock that goes back is another clock, as when a test installs fake timers.
   if (now < checkedAt) timeAsleep = 0;
-  else if (now > checkedAt && lead - dateLead > CHECK_EVERY)
+  else if (now > checkedAt && lead - dateLead > CHECK_EVERY) {
     timeAsleep += Math.round(lead - dateLead);
+  }
   checkedAt = now;
   dateLead = lead;
 }

@@ -22,8 +22,9 @@ const file =
     if (from && from >= bytes.length) {
       return response.writeHead(416, { 'content-range': `bytes */${bytes.length}` }).end();
     }
-    if (range)
+    if (range) {
       response.setHeader('content-range', `bytes ${from}-${bytes.length - 1}/${bytes.length}`);
+    }
     response.writeHead(range ? 206 : 200, chunked ? {} : { 'content-length': bytes.length - from });
     if (!cut || range) return response.end(bytes.subarray(from));
     response.write(bytes.subarray(0, cut * bytes.length), () =>

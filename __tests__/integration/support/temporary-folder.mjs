@@ -5,8 +5,9 @@ import { join } from 'node:path';
 const folders = [];
 
 function removeAll() {
-  for (const folder of folders.splice(0))
+  for (const folder of folders.splice(0)) {
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
 }
 
 if (globalThis.afterAll) afterAll(removeAll);
