@@ -13,6 +13,7 @@ const EXPECTED = {
     /fetch failed; retrying in 100 ms.*HTTP 503; retrying in 200 ms.*TimeoutError.*400 ms.*succeeded: Hello/s,
   'graceful-shutdown.mjs': /^the waiting call: shutdown\nthe call in flight: stored$/,
   'llm-gateway.mjs': /^(\w+ answers (shop|blog|wiki), after \d+ others\n){3}303 answered$/,
+  'maintenance-window.mjs': /^one call: rejected, Down for maintenance\na batch: sent a report$/,
   'market-rates.mjs':
     /primary\n.*503.*\n.*503.*\nasking secondary\nasking tertiary\n {2}429, retry in 1[23]\d ms\nEUR\/USD is 1.09$/,
   'provider-failover.mjs':
@@ -90,6 +91,7 @@ test('every other example is run below or by the integration tests', () => {
     'bullmq-webhooks.mjs',
     'dashboard',
     'llm-pipeline.mjs',
+    'online-guard.mjs',
     'support',
   ]);
 });

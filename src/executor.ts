@@ -58,8 +58,9 @@ import {
   type SuccessEvent,
 } from './observe/events';
 import type { CircuitBreaker } from './guards/circuit-breaker';
-import type { Guard } from './guards/guard';
-import type { GuardName } from './guards/gate';
+import { type CustomGuard, customGate } from './guards/custom-guard';
+import { addGate } from './guards/gate-chain';
+import type { Guard, GuardName } from './guards/guard';
 import type { Hedge } from './guards/hedge';
 import type { PerKey } from './guards/per-key';
 import type { Throttle } from './guards/throttle/throttle';
@@ -367,12 +368,25 @@ export class Executor<Fallback = never> {
     return append(this, { catches: { find, handle: checkFunction('withCatch', handler) } });
   }
 
-  /** Retries only while the budget, which executors can share, allows it. */
+  /**
+   * Asks a guard of your own before each attempt. Custom guards run before the built-in ones, in the
+   * order that they were added.
+   *
+   * @example executor.withGuard({ acquire() { if (isClosed()) throw new RejectedError('Closed'); } })
+   */
+  withGuard(custom: CustomGuard | PerKey<CustomGuard>): Executor<Fallback> {
+    const gate = customGate(custom);
+    return gate
+      ? derive(this, addGate(this.plan, 'CustomGuard', gate))
+      : guard(this, 'withGuard', custom, 'CustomGuard');
+  }
+
+  /** Retries only while the budget, which executors can share, allows it. Budgets add up. */
   withBudget(budget: RetryBudget | PerKey<RetryBudget>): Executor<Fallback> {
     return guard(this, 'withBudget', budget, 'RetryBudget');
   }
 
-  /** Rejects with `CircuitOpenError`, and runs nothing, while the breaker is open. */
+  /** Rejects with `CircuitOpenError`, and runs nothing, while the breaker is open. Breakers add up. */
   withCircuitBreaker(breaker: CircuitBreaker | PerKey<CircuitBreaker>): Executor<Fallback> {
     return guard(this, 'withCircuitBreaker', breaker, 'CircuitBreaker');
   }

@@ -31,6 +31,7 @@ export type { Kind } from './errors/kind';
 export { type ErrorOutput, toErrorOutput } from './errors/error-output';
 export { PermanentError, RetryableError } from './errors/markers';
 export { errorWhere, type Matcher, type Thrown } from './errors/matcher';
+export { RejectedError, type RejectedErrorOptions } from './errors/rejected-error';
 export { States } from './errors/states';
 export { ThrottledError } from './errors/throttled-error';
 export { TimeoutError } from './errors/timeout-error';
@@ -56,6 +57,8 @@ export {
   type CircuitBreakerOptions,
   type CircuitState,
 } from './guards/circuit-breaker';
+export type { CustomGuard, GuardContext, GuardPermit } from './guards/custom-guard';
+export type { GuardResult } from './engine/doors/gates';
 export { Hedge, type HedgeOptions } from './guards/hedge';
 export { type PerKey, perKey, type PerKeyOptions } from './guards/per-key';
 export type { QuotaSnapshot } from './guards/throttle/limit';

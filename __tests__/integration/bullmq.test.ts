@@ -48,6 +48,21 @@ test('with httpErrors, a job whose processor returns a 410 response fails', asyn
   expect([job.failedReason, job.attemptsMade]).toEqual(['Request failed with status code 410', 1]);
 });
 
+test('a job that a custom guard rejects is delayed, and spends no retry', async () => {
+  const [results, askedAt] = [[], []];
+  const guard = {
+    async acquire() {
+      if (askedAt.push(Date.now()) === 1) {
+        throw new lib.RejectedError('Closed', { retryAfter: 700 });
+      }
+      return { release: (result) => results.push(result) };
+    },
+  };
+  const job = await runJob(quick(0).withGuard(guard), (_, { attempt }) => attempt);
+  expect([job.returnvalue, results]).toEqual([1, ['success']]);
+  expect(askedAt[1] - askedAt[0]).toBeGreaterThanOrEqual(700);
+});
+
 describe('execute and the adapter give the same attempts and delays', () => {
   const five = new Executor().withRetries(5).withDelay(10);
   const rules = [

@@ -123,6 +123,36 @@ test('a reported cost replaces the estimate for every throttle, until its period
   expect(oks.map(({ ok }) => ok)).toEqual([false, true, false, true]);
 });
 
+test.each([
+  [60_000, 0],
+  [1000, 900],
+])(
+  'under a burst, a cost that is reported %d ms late gives back %d tokens',
+  async (lateBy, refund) => {
+    const clock = { now: 1.8e12 };
+    const options = {
+      limits: [{ rate: 1000, per: 10_000, burst: 1000, unit: 'tokens' }],
+      maxQueue: 0,
+    };
+    const spend = (tokens) =>
+      sharing(onClock(clock), name, options).executor.executeSettled(
+        ({ reportCost }) => reportCost,
+        { cost: { tokens } },
+      );
+    async function spendAll(spent = 0) {
+      while ((await spend(100)).ok) spent += 100;
+      return spent;
+    }
+    const { value: reportCost } = await spend(1000);
+    await heardByRedis();
+    clock.now += lateBy;
+    await spendAll();
+    reportCost({ tokens: 0 });
+    await heardByRedis();
+    expect(await spendAll()).toBe(refund);
+  },
+);
+
 test('a call that gave no cost can report one', async () => {
   const call = (fn) =>
     sharing(onClock({ now: 1.8e12 }), name, { rate: 5, maxQueue: 0 }).executor.executeSettled(fn);

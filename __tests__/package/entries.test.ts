@@ -11,6 +11,7 @@ const NAMES = {
     'Executor',
     'Hedge',
     'PermanentError',
+    'RejectedError',
     'RetryBudget',
     'RetryStats',
     'RetryableError',
@@ -107,12 +108,12 @@ test('an unreferenced wait lets the process exit', async () => {
 });
 
 test.each([
-  ['Executor', 'index', 13_500],
+  ['Executor', 'index', 16_500],
   ['createRetryableFetch', 'http', 19_500],
-])('a bundle of %s holds no guard, and does not grow unnoticed', (name, entry, limit) => {
+])('a bundle of %s holds no built-in guard, and does not grow unnoticed', (name, entry, limit) => {
   const { text, bytes } = bundleSize(`export { ${name} } from './dist/${entry}.mjs'`, ROOT);
   expect(text).not.toMatch(
-    /Throttle: |Hedge: |CircuitBreaker: |RetryBudget: |perKey|failover|retryEach|retryBatch/,
+    /Throttle: |Hedge: |CircuitBreaker: |RetryBudget: |perKey:|failover|retryEach|retryBatch/,
   );
   expect(bytes).toBeLessThanOrEqual(limit);
 });

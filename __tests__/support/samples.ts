@@ -2,16 +2,18 @@
 export function sampling(law) {
   const load = { running: 0, awaited: 0, waiting: 0 };
   let number = 0;
-  const demand = { cost: undefined, isRetry: false, priority: 0, excuses: {} };
+  const demand = { cost: undefined, isRetry: false, priority: 0, history: {} };
 
   function send(takenAt, fields = {}) {
     load.running = ++load.awaited;
     const turn = {
-      ...{ ...demand, excuses: {}, strikes: 0, overtook: false },
+      ...{ ...demand, history: {}, strikes: 0, overtook: false },
       ...{ number: ++number, takenAt, startedAt: takenAt, awaited: load.awaited },
       ...{ timeout: Infinity, timeLeft: Infinity, ...fields },
     };
-    return { turn, receipt: law.take(turn) };
+    const receipt = law.take(turn);
+    law.start?.(turn, takenAt, receipt);
+    return { turn, receipt };
   }
 
   function hear({ turn, receipt }, heardAt, result, fields) {

@@ -13,6 +13,24 @@ const throttled = (options) => ours().withThrottle(new Throttle(options));
 const bulkhead = (queue = 0) => cockatiel.wrap(theirs(), cockatiel.bulkhead(10, queue));
 const keyedBreakers = () => ours().withCircuitBreaker(perKey(() => new CircuitBreaker()));
 
+function countingGuard(count = { running: 0 }) {
+  const permit = { release: () => count.running-- };
+  return { acquire: () => (count.running++, permit) };
+}
+
+function countingPolicy(count = { running: 0 }) {
+  const { onSuccess, onFailure } = cockatiel.noop;
+  async function execute(fn, signal) {
+    count.running++;
+    try {
+      return await fn({ signal });
+    } finally {
+      count.running--;
+    }
+  }
+  return { onSuccess, onFailure, execute };
+}
+
 const response = new Response('ok');
 const stubFetch = async () => response;
 
@@ -61,6 +79,16 @@ export const guards = [
         (limit) => limit(succeed),
       ),
       cockatiel: shared(bulkhead, execute),
+    },
+  },
+  {
+    id: 'custom-guard',
+    title: 'A custom guard that counts the calls in flight',
+    isNew: true,
+    contenders: {
+      bare: () => succeed,
+      ours: shared(() => ours().withGuard(countingGuard()), execute),
+      cockatiel: shared(() => cockatiel.wrap(theirs(), countingPolicy()), execute),
     },
   },
   atOnce('queued', 1000),

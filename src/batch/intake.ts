@@ -6,7 +6,7 @@ import {
   stop,
 } from '../engine/doors/calls';
 import { Cutoff, type Plan, type Schedule } from '../engine/doors/plans';
-import { gatesOf, keyedGatesOf } from '../guards/gate-chain';
+import { chainOf } from '../guards/gate-chain';
 import { isThenable } from '../maybe-async';
 import { BatchWindow, LARGEST_WINDOW, USUAL_WINDOW } from './batch-window';
 import type { Breather } from './breather';
@@ -59,6 +59,7 @@ export class Intake<Item, T> implements ItemOwner<Item, T>, GatedBatch {
   readonly fn: ItemOwner<Item, T>['fn'];
   readonly progress: Progress;
   readonly window: BatchWindow;
+  readonly gates: PatientGates | undefined;
   /** Why it begins no more items. */
   stopped: GiveUp | undefined = undefined;
   /** What the source has thrown. */
@@ -74,17 +75,18 @@ export class Intake<Item, T> implements ItemOwner<Item, T>, GatedBatch {
     private readonly settings: IntakeSettings<Item, T>,
   ) {
     const { plan, concurrency, maxStall } = settings;
-    const isKeyed = keyedGatesOf(plan).length > 0;
+    const isKeyed = chainOf(plan).keyedGates.length > 0;
     this.window = new BatchWindow(
-      concurrency ?? (gatesOf(plan, 'Throttle').length ? undefined : USUAL_WINDOW),
+      concurrency ??
+        (chainOf(plan).links.some(({ name }) => name === 'Throttle') ? undefined : USUAL_WINDOW),
     );
     this.lanes = new Lanes(this.window, isKeyed, isKeyed && items.size ? Infinity : LARGEST_WINDOW);
     this.progress = new Progress(items.size);
     this.plan = {
       ...plan,
       Cutoff: plan.Cutoff ?? SignalOnly,
-      gates: plan.gates && new PatientGates(plan, this, maxStall),
     };
+    this.gates = plan.gate && new PatientGates(plan, this, maxStall);
     this.schedule = settings.schedule;
     this.fn = settings.fn;
   }
@@ -142,7 +144,7 @@ export class Intake<Item, T> implements ItemOwner<Item, T>, GatedBatch {
     lane.unstarted--;
     this.window.onStart();
     if (isScout) lane.scout = 'none';
-    if (this.plan.gates) this.onChange(lane);
+    if (this.plan.gate) this.onChange(lane);
   }
 
   /** An attempt's own function goes first, so that items start in order. */

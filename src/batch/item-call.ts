@@ -6,6 +6,7 @@ import {
   type Settled,
   SettledCall,
 } from '../engine/doors/calls';
+import type { Gate } from '../engine/doors/gates';
 import type { Plan, Schedule } from '../engine/doors/plans';
 import { closeUnread } from '../close-unread';
 import type { Scope } from '../signals/scope';
@@ -14,6 +15,7 @@ import { field } from '../errors/links';
 import type { MaybeAsync } from '../maybe-async';
 import type { Place } from '../queue';
 import type { Lane, LaneItem } from './lane';
+import type { PatientGates } from './patient-gates';
 import type { Progress } from './progress';
 
 /** How one item of `retryEach` ended. `index` is its place in the source, from 0. */
@@ -38,6 +40,7 @@ export interface ItemOwner<Item, T> {
   readonly schedule: Schedule;
   readonly fn: (item: Item, context: AttemptContext) => MaybeAsync<T>;
   readonly progress: Progress;
+  readonly gates: PatientGates | undefined;
   onFirstAttempt(entry: Entry<Item, T>): void;
 }
 
@@ -45,6 +48,7 @@ export interface ItemOwner<Item, T> {
 export class ItemCall<Item, T> extends SettledCall<T> {
   /** Those of the latest attempt, of which a hedge makes two. */
   private scopes: readonly Scope[] | undefined = undefined;
+  readonly gate: Gate | undefined;
   private isDropped = false;
   private isRunning = false;
 
@@ -64,6 +68,7 @@ export class ItemCall<Item, T> extends SettledCall<T> {
       return fn(entry.item, context);
     };
     super(owner.plan, owner.schedule, send, entry.options);
+    this.gate = owner.gates?.gateFor(entry);
   }
 
   get hasStarted(): boolean {

@@ -1,4 +1,4 @@
-import { Rest } from '../guards/rest';
+import { WaitingRoom } from '../guards/waiting-room';
 import { OpenQueue } from '../queue';
 import { LARGEST_WINDOW, USUAL_WINDOW } from './batch-window';
 
@@ -20,7 +20,7 @@ export class Lane<E = unknown> {
   /** Pulled, and not yet begun. */
   readonly backlog = new OpenQueue<E>();
   /** Those that a guard has turned away, and when it is expected to let them through. */
-  readonly rest = new Rest();
+  readonly rest = new WaitingRoom();
   restsUntil = 0;
   /** Items that have begun and not ended, and those among them that have yet to start. */
   open = 0;

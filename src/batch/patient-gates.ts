@@ -1,31 +1,31 @@
 import {
+  type Advice,
   type Cost,
-  type GatedCall,
-  type Gates,
-  type Outcome,
+  type Gate,
+  type GateRequest,
+  NEVER_RAN,
   type Permit,
-  refusal,
-  type Refusal,
-  requestFor,
-  type Standing,
-  stop,
-  type Verdict,
+  rejection,
+  type Rejection,
+  type Report,
+  type Reservation,
+  timeUntil,
 } from '../engine/doors/gates';
 import type { Policy } from '../engine/doors/plans';
-import { joined, outlookOf, sharedGatesOf } from '../guards/gate-chain';
-import { FREE_PASS } from '../guards/permits';
-import { Rest } from '../guards/rest';
-import { ifInterrupted } from '../guards/throttle/objections';
+import { chainOf, type GateChain } from '../guards/gate-chain';
+import { ifInterrupted } from '../guards/interruption';
+import { outlookOf } from '../guards/outlook';
+import { both } from '../guards/permits';
+import { WaitingRoom } from '../guards/waiting-room';
+import { TimeoutError } from '../errors/timeout-error';
 import { andThen, isPending, type MaybeAsync } from '../maybe-async';
 import type { BatchWindow } from './batch-window';
 import type { Lane, LaneItem } from './lane';
 import type { Progress } from './progress';
 
-type Answer = Permit | Refusal;
+type Answer = Permit | Rejection;
 
-interface ItemsCall extends GatedCall {
-  readonly entry: LaneItem & { readonly lane: Lane };
-}
+type ItemsEntry = LaneItem & { readonly lane: Lane };
 
 /** What the gates of a batch need of it. */
 export interface GatedBatch {
@@ -35,7 +35,7 @@ export interface GatedBatch {
   /** The lane may have room, or want a scout. */
   onChange(lane: Lane): void;
   /** A guard that all items share has held them for too long. */
-  onStall(refusal: Refusal): void;
+  onStall(refusal: Rejection): void;
 }
 
 /**
@@ -44,129 +44,136 @@ export interface GatedBatch {
  */
 const DEAD_KEY = { forEachItem: 300, most: 30_000 };
 
-const NOT_THE_SERVICES = /* @__PURE__ */ stop('not-retryable', undefined);
-
 /** A permit whose lane hears how it ends. The gates hear nothing of a bad row's failure. */
 class ItemPermit implements Permit {
   readonly type = 'permit';
-  private isHidden = false;
 
   constructor(
     private readonly permit: Permit,
-    private readonly entry: ItemsCall['entry'],
+    private readonly entry: ItemsEntry,
     private readonly isRetry: boolean,
     private readonly onLeave: (lane: Lane) => void,
   ) {}
 
-  get takesBlame(): boolean | undefined {
-    return this.permit.takesBlame;
+  isValid(): boolean {
+    return this.permit.isValid?.() ?? true;
   }
 
-  get takesWait(): boolean | undefined {
-    return this.permit.takesWait;
+  start(): void {
+    this.permit.start?.();
   }
 
-  onStart(): void {
-    this.permit.onStart?.();
+  reportCost(cost: Cost): void {
+    this.permit.reportCost?.(cost);
   }
 
-  onEnd(outcome: Outcome<unknown>, goesOn?: Promise<unknown>): void {
+  release(report: Report): Advice | void {
     const { entry } = this;
     const { lane } = entry;
+    const { outcome } = report;
+    let isHidden = false;
     lane.running--;
-    if (outcome.type === 'done') lane.onSuccess(entry, this.isRetry);
-    if (outcome.type === 'failed') {
+    if (outcome?.type === 'done') lane.onSuccess(entry, this.isRetry);
+    if (outcome?.type === 'failed') {
       const isLimit = outcome.kind === 'throttled';
-      this.isHidden = !isLimit && lane.isBadRow(entry, this.isRetry);
-      if (!this.isHidden) lane.onFailure(isLimit);
+      isHidden = !isLimit && lane.isBadRow(entry, this.isRetry);
+      if (!isHidden) lane.onFailure(isLimit);
     }
-    this.permit.onEnd?.(this.isHidden ? NOT_THE_SERVICES : outcome, goesOn);
+    const advice = this.permit.release(
+      isHidden ? { ...report, result: 'ignored', finalResult: undefined } : report,
+    );
     this.onLeave(lane);
-  }
-
-  onCost(cost: Cost): void {
-    this.permit.onCost?.(cost);
-  }
-
-  onVerdict(verdict: Verdict): void {
-    if (!this.isHidden) this.permit.onVerdict?.(verdict);
+    return advice;
   }
 }
 
+const refunding = (reserved: Reservation): Permit => ({
+  type: 'permit',
+  release: ({ result }) =>
+    void (result === 'failure' || result === 'throttled' || reserved.refund()),
+});
+
 /** A policy's gates, for a batch. An item that they turn away rests, and asks again. */
-export class PatientGates implements Gates {
-  private readonly gates: Gates;
+export class PatientGates {
+  private readonly gates: GateChain;
   /** Items that wait for a guard leave room for others, so more may pass it at once than may run. */
-  private readonly awaitingPlace = new Rest();
+  private readonly awaitingPlace = new WaitingRoom();
   private running = 0;
 
   constructor(
-    private readonly policy: Policy,
+    policy: Policy,
     private readonly batch: GatedBatch,
     private readonly maxStall: number,
   ) {
-    this.gates = policy.gates as Gates;
+    this.gates = chainOf(policy);
   }
 
-  /** A retry's reservation is made with its admission, where a refusal can be waited out. */
-  reserve(standing: Standing, call: GatedCall, delay: number): Answer {
-    return this.maxStall ? FREE_PASS : this.gates.reserve(standing, call, delay);
-  }
-
-  admit(standing: Standing, call: ItemsCall, hedged: boolean): MaybeAsync<Answer> {
-    if (hedged) return this.gates.admit(standing, call, hedged);
-    const answer = this.ask(standing, call);
-    const passes = !isPending(answer) && answer.type === 'permit' && this.hasPlace;
-    return passes ? this.run(answer, standing, call) : this.waitFor(answer, standing, call);
+  /** A retry's reservation is made with its admission, where a rejection can be waited out. */
+  gateFor(entry: ItemsEntry): Gate {
+    return {
+      reserve: (request, delay) => (this.maxStall ? undefined : this.gates.reserve(request, delay)),
+      acquire: (request) => {
+        if (request.hedged) return this.gates.acquire(request);
+        const answer = this.ask(request);
+        const passes = !isPending(answer) && answer.type === 'permit' && this.hasPlace;
+        return passes ? this.run(answer, request, entry) : this.waitFor(answer, request, entry);
+      },
+    };
   }
 
   private get hasPlace(): boolean {
     return this.running < (this.batch.window.concurrency ?? Infinity);
   }
 
-  private ask(standing: Standing, call: ItemsCall): MaybeAsync<Answer> {
+  private ask(request: GateRequest): MaybeAsync<Answer> {
     const { gates } = this;
-    if (!standing.attempts || !this.maxStall) return gates.admit(standing, call, false);
-    const reserved = gates.reserve(standing, call, 0);
-    if (reserved.type !== 'permit') return reserved;
-    return andThen(gates.admit(standing, call, false), (answer) => joined(reserved, answer));
+    const reserved = request.isRetry && this.maxStall ? gates.reserve(request, 0) : undefined;
+    if (reserved?.type !== 'reservation') return reserved ?? gates.acquire(request);
+    return andThen(gates.acquire(request), (answer) =>
+      answer.type === 'permit' ? both(answer, refunding(reserved)) : (reserved.refund(), answer),
+    );
   }
 
   private async waitFor(
     asked: MaybeAsync<Answer>,
-    standing: Standing,
-    call: ItemsCall,
+    request: GateRequest,
+    entry: ItemsEntry,
   ): Promise<Answer> {
-    const { lane, isScout } = call.entry;
-    const most = (): number => Math.min(standing.timeLeft(), standing.retryWindow());
-    const goesFirst = isScout && !standing.attempts;
-    this.hold(call, 1);
+    const { lane, isScout } = entry;
+    const most = (): number => timeUntil(Math.min(request.startBy, request.endBy));
+    const goesFirst = isScout && !request.isRetry;
+    this.hold(entry, 1);
     try {
       let answer = isPending(asked) ? await asked : asked;
-      while (answer.type !== 'permit' && this.isWorthRest(answer, standing, call)) {
+      while (answer.type !== 'permit' && this.isWorthRest(answer, request, entry)) {
         lane.restsUntil = performance.now() + answer.retryAfter;
-        const stay = { most: most(), interrupts: standing, shutFor: answer.retryAfter, goesFirst };
-        if (!(await lane.rest.wait(stay))) {
-          return ifInterrupted(requestFor(standing, call, false)) ?? answer;
-        }
-        const again = this.ask(standing, call);
+        const stay = { most: most(), interrupts: request, shutFor: answer.retryAfter, goesFirst };
+        if (!(await lane.rest.wait(stay))) return ifInterrupted(request) ?? answer;
+        const again = this.ask(request);
         if (isPending(again) || again.type === 'permit') lane.rest.wakeOne();
         answer = isPending(again) ? await again : again;
       }
       if (answer.type !== 'permit') return (lane.rest.wakeOne(), answer);
       while (
         !this.hasPlace &&
-        (await this.awaitingPlace.wait({ most: most(), interrupts: standing }))
+        (await this.awaitingPlace.wait({ most: most(), interrupts: request }))
       );
-      if (this.hasPlace) return this.run(answer, standing, call);
-      const late = refusal('out-of-time', standing.lastError ?? standing.deadlineError(), 0);
-      return joined(answer, ifInterrupted(requestFor(standing, call, false)) ?? late);
+      if (this.hasPlace) return this.run(answer, request, entry);
+      answer.release(NEVER_RAN);
+      return (
+        ifInterrupted(request) ??
+        rejection(
+          'out-of-time',
+          request.lastError ?? new TimeoutError('The deadline has passed'),
+          0,
+        )
+      );
     } finally {
-      this.hold(call, -1);
+      this.hold(entry, -1);
     }
   }
 
-  private hold({ entry: { lane, isScout } }: ItemsCall, sign: number): void {
+  private hold({ lane, isScout }: ItemsEntry, sign: number): void {
     lane.hold(sign, performance.now());
     const { isKeyed } = this.batch.lanes;
     if (!isKeyed && sign > 0) return;
@@ -174,9 +181,8 @@ export class PatientGates implements Gates {
     this.batch.onChange(lane);
   }
 
-  private isWorthRest(refusal: Refusal, standing: Standing, call: ItemsCall): boolean {
-    const { lane } = call.entry;
-    const { reason, lasts } = refusal;
+  private isWorthRest(rejection: Rejection, request: GateRequest, { lane }: ItemsEntry): boolean {
+    const { reason, lasts } = rejection;
     const now = performance.now();
     if (!this.maxStall || lasts === 'for-good' || reason === 'aborted' || reason === 'shutdown') {
       return false;
@@ -185,13 +191,12 @@ export class PatientGates implements Gates {
       lane.heldSince = undefined;
       return true;
     }
-    const shared = sharedGatesOf(this.policy);
     const isShared =
-      !this.batch.lanes.isKeyed || !!outlookOf(shared, requestFor(standing, call, false)).refuse;
+      !this.batch.lanes.isKeyed || !!outlookOf(this.gates.sharedGates, request).reject;
     const patience = Math.min(this.maxStall, isShared ? Infinity : this.patienceWith(lane));
     if (!lane.isGivenUp && now - (lane.heldSince ??= now) >= patience) {
       lane.isGivenUp = true;
-      if (isShared) this.batch.onStall(refusal);
+      if (isShared) this.batch.onStall(rejection);
     }
     return !lane.isGivenUp;
   }
@@ -203,10 +208,10 @@ export class PatientGates implements Gates {
     return Math.min(DEAD_KEY.forEachItem * (lane.open + lane.backlog.size), DEAD_KEY.most);
   }
 
-  private run(permit: Permit, { attempts }: Standing, { entry }: ItemsCall): Permit {
+  private run(permit: Permit, { isRetry }: GateRequest, entry: ItemsEntry): Permit {
     this.running++;
     entry.lane.running++;
-    return new ItemPermit(permit, entry, attempts > 0, this.onLeave);
+    return new ItemPermit(permit, entry, isRetry, this.onLeave);
   }
 
   private readonly onLeave = (lane: Lane): void => {

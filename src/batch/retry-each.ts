@@ -7,7 +7,7 @@ import {
 } from '../engine/doors/calls';
 import { anyPlanOf } from '../engine/doors/plans';
 import type { Executor } from '../executor';
-import { keyedGatesOf } from '../guards/gate-chain';
+import { chainOf } from '../guards/gate-chain';
 import { Batch, type RunningBatch } from './batch';
 import type { ItemEnd } from './item-call';
 import { Source } from './source';
@@ -71,7 +71,7 @@ export function retryEach<Item, T, Fallback = never>(
   checkBoolean(`${PLACE}.ordered`, ordered);
   checkCap(`${PLACE}.maxStall`, maxStall);
   const signal = checkCallOptions(PLACE, { signal: options.signal }).signal;
-  if (key !== undefined || keyedGatesOf(plan).length) {
+  if (key !== undefined || chainOf(plan).keyedGates.length) {
     checkFunction(`${PLACE}.key`, key);
   }
   if (cost !== undefined) checkFunction(`${PLACE}.cost`, cost);

@@ -1,7 +1,7 @@
 import type { Scope } from '../signals/scope';
 import { isInWorkers } from '../signals/workers';
-import type { Permit } from './admission';
 import { checkCost, type Cost } from './call-options';
+import type { Permit } from './gate';
 
 let idle: AbortSignal | undefined;
 
@@ -75,7 +75,7 @@ export class AttemptContext {
   get reportCost(): (cost: Cost) => void {
     return (cost) => {
       const checked = checkCost('reportCost', cost);
-      this.permit?.onCost?.(checked);
+      this.permit?.reportCost?.(checked);
     };
   }
 }

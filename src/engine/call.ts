@@ -2,8 +2,9 @@ import type { Classifier } from '../errors/classifier';
 import type { Failure } from '../errors/failure';
 import type { MaybeAsync } from '../maybe-async';
 import type { CallLabels, StoppedBy } from '../observe/events';
-import type { GatedCall } from './admission';
 import type { AttemptContext } from './attempt-context';
+import type { CheckedOptions } from './call-options';
+import type { Gate, GuardResult } from './gate';
 import type { GiveUp } from './outcome';
 import { type Policy, responsesOf, type Schedule } from './policy';
 import type { Run } from './run';
@@ -11,9 +12,14 @@ import type { Run } from './run';
 export type Operation<T> = (context: AttemptContext) => MaybeAsync<T>;
 
 /** What is run, and what only it knows. A function, a request, a stream's read and a job are calls. */
-export interface Call<T> extends GatedCall {
+export interface Call<T> {
   readonly policy: Policy;
   readonly schedule: Schedule;
+  readonly options: CheckedOptions;
+  /** Whether it is one of several services that its execution may go to. */
+  readonly isMixed?: boolean;
+  /** Stands in front of the policy's gate, to wait for guards in its own way. */
+  readonly gate?: Gate | undefined;
   /** Whether the next attempt only reads on from an earlier one, which gates and observers have seen. */
   readonly isUnderWay?: boolean;
   /** Whether the latest attempt did part of the work. */
@@ -25,9 +31,10 @@ export interface Call<T> extends GatedCall {
 
   /** The outcome that a value stands for, if it is no success although `send` resolved with it. */
   inspect?(value: T, classifiers: readonly Classifier[]): Failure | GiveUp | undefined;
-  onFailure?(failure: Failure, run: Run<T>): void;
-  /** Settles when a successful run's work ends, if that goes on. It is asked only if there are gates. */
-  goesOn?(run: Run<T>): Promise<unknown> | undefined;
+  /** It may give the least delay before a retry. */
+  onFailure?(failure: Failure, run: Run<T>): number | void;
+  /** Resolves when a successful run's work ends, if that goes on. It is asked only if there are gates. */
+  goesOn?(run: Run<T>): Promise<GuardResult> | undefined;
   /** Whether the failure proves that the run had no effect. By default, its classifier says. */
   provesNotApplied?(failure: Failure, run: Run<T>): boolean;
   /** Says why running again is not safe, if it is not. Nothing overrules it. */

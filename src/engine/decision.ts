@@ -1,7 +1,7 @@
 import { saturate } from '../backoff/backoff';
 import type { LastingDraw } from '../backoff/modifiers';
 import type { Floors } from '../errors/failure';
-import type { Excuses } from './standing';
+import type { ThrottleHistory } from './gate';
 import type { Policy, Schedule } from './policy';
 
 // The one retry decision has two halves: `judgement.ts` says whether a failure is worth retrying, and
@@ -17,7 +17,7 @@ export interface Progress {
  * All that the decision remembers of one execution. It is plain JSON, so a queue can keep it. Rules
  * are numbered from 1, and 0 stands for the executor's own schedule.
  */
-export interface RetryState extends Progress, LastingDraw, Excuses {
+export interface RetryState extends Progress, LastingDraw, ThrottleHistory {
   /** Under `'first-error'`, the rule that the first failure picked. */
   picked?: number;
   /** Under `'each-error'`, the progress of each rule. */

@@ -1,17 +1,19 @@
 import { UsageError } from '../check';
+import { TimeoutError } from '../errors/timeout-error';
 import { isThenable, type MaybeAsync } from '../maybe-async';
 import { type CallLabels, notify, type Observer } from '../observe/events';
+import { reasonOf } from '../signals/abort-watch';
 import type { Scope } from '../signals/scope';
 import { sleep } from '../signals/sleep';
 import { TimeLimit } from '../signals/time-limit';
-import type { Permit } from './admission';
 import type { Attempt } from './attempt';
 import { type Call, labelled } from './call';
 import { newState, type RetryState } from './decision';
+import { type Advice, NEVER_RAN, type Permit, type Reservation } from './gate';
+import { requestFor } from './gate-request';
 import { nextSerial } from './inner-warnings';
-import { type GiveUp, type Outcome, type Stop, stop } from './outcome';
+import { faultStop, type GiveUp, type Outcome, type Stop, stop } from './outcome';
 import { isTimed, type Policy } from './policy';
-import { Standing } from './standing';
 
 type EventOf<M extends keyof Observer> = Parameters<NonNullable<Observer[M]>>[0];
 
@@ -26,14 +28,18 @@ export interface History {
   readonly gated?: boolean;
 }
 
-/** What one call of `execute` remembers from one attempt to the next. */
-export class Execution<T> extends Standing {
+/** What one call of `execute` remembers from one attempt to the next, and what its limits still allow. */
+export class Execution<T> {
   readonly policy: Policy;
   readonly signal: AbortSignal | undefined;
+  /** By `performance.now()`. A clock read costs as much as a whole success, so it may be unset. */
   readonly beganAt: number | undefined;
   attempts: number;
   lastError: unknown;
+  /** Whether the gates have heard of it. */
   gated: boolean;
+  /** The latest attempt that the observers have heard is queued. */
+  lastHeldAttempt = 0;
   /** The attempt that failed last, for as long as the caller may yet get what it gave. */
   held: Attempt<T> | undefined = undefined;
   readonly state: RetryState;
@@ -44,13 +50,12 @@ export class Execution<T> extends Standing {
   /** Whether any attempt so far may have had an effect. */
   mayBeApplied = false;
   /** What the gates have set aside for the coming retry. */
-  private reserved: Permit | undefined = undefined;
+  private reserved: Reservation | undefined = undefined;
 
   constructor(
     readonly call: Call<T>,
     history?: History,
   ) {
-    super();
     this.policy = call.policy;
     this.signal = call.options.signal;
     this.beganAt = history?.beganAt ?? (isTimed(this.policy) ? performance.now() : undefined);
@@ -58,6 +63,50 @@ export class Execution<T> extends Standing {
     this.lastError = history?.lastError;
     this.state = history?.state ?? newState();
     this.gated = !!history?.gated;
+  }
+
+  get shutdown(): AbortSignal | undefined {
+    return this.policy.shutdown;
+  }
+
+  elapsed(): number {
+    return this.beganAt === undefined ? 0 : Math.round(performance.now() - this.beganAt);
+  }
+
+  /** Milliseconds until the deadline. */
+  timeLeft(): number {
+    const { deadline } = this.policy;
+    return deadline < Infinity ? Math.max(deadline - this.elapsed(), 0) : Infinity;
+  }
+
+  deadlineError(): TimeoutError {
+    const message = `Deadline of ${this.policy.deadline} ms passed`;
+    return new TimeoutError(message, { cause: this.lastError });
+  }
+
+  abortStop(): Stop | undefined {
+    const { signal } = this;
+    return signal?.aborted ? stop('aborted', reasonOf(signal)) : undefined;
+  }
+
+  /** For an execution that has failed before. */
+  shutdownStop(): Stop | undefined {
+    return this.shutdown?.aborted ? stop('shutdown', this.lastError) : undefined;
+  }
+
+  /** The caller's abort comes first, since it may be what broke the callback. */
+  faultStop(fault: unknown): Stop {
+    return this.abortStop() ?? faultStop(fault, this.lastError);
+  }
+
+  /** Why no attempt may start now. A wait that fitted can still end late, on a busy machine. */
+  interruption(): Stop | undefined {
+    const { maxDuration } = this.policy;
+    const aborted = this.abortStop();
+    if (aborted || !this.attempts) return aborted;
+    if (!this.timeLeft()) return stop('out-of-time', this.deadlineError());
+    const isTooLate = maxDuration < Infinity && this.elapsed() > maxDuration;
+    return isTooLate ? stop('out-of-time', this.lastError) : this.shutdownStop();
   }
 
   begin(attempt: Attempt<T>): void {
@@ -117,15 +166,28 @@ export class Execution<T> extends Standing {
     return ended;
   }
 
-  /** Asks the gates, if there are any, whether an attempt may start, unless a runner has asked them. */
-  admit({ call, hedged, isUnderWay, permit }: Attempt<T>): MaybeAsync<Permit | GiveUp> | undefined {
-    const { gates } = this.policy;
-    if (!gates || isUnderWay || permit) return permit;
+  /** Asks the gates, if there are any, whether an attempt may start. An `earlier` answer stands if it is still true. */
+  admit(attempt: Attempt<T>, earlier?: Permit | GiveUp): MaybeAsync<Permit | GiveUp> | undefined {
+    const { call, patience, hedged, isUnderWay, outcome } = attempt;
+    const gate = call.gate ?? this.policy.gate;
+    if (!gate || isUnderWay) return undefined;
+    if (earlier && (earlier.type !== 'permit' || outcome || (earlier.isValid?.() ?? true))) {
+      return earlier;
+    }
+    earlier?.release(NEVER_RAN);
     try {
-      return this.interruption() ?? gates.admit(this, call, hedged);
+      return this.interruption() ?? gate.acquire(requestFor(this, call, patience, hedged));
     } catch (fault) {
       return this.guardsFault(fault);
     }
+  }
+
+  /** Takes what the gates have made of the failure that a retry is to follow. */
+  heed(advice: Advice | undefined): void {
+    const { state, call } = this;
+    state.isFree = call.madeProgress || advice?.isFree;
+    if (advice?.isFree) state.freeRetries = (state.freeRetries ?? 0) + 1;
+    if (advice?.isStrike) state.strikes = (state.strikes ?? 0) + 1;
   }
 
   /** A mistake in the call itself is no fault, and is thrown as it is. */
@@ -136,12 +198,13 @@ export class Execution<T> extends Standing {
 
   /** Asks the gates for a retry that would start after `delay`. It gives nothing if they agree. */
   reserve(delay: number): GiveUp | undefined {
-    const { gates } = this.policy;
-    if (!gates) return undefined;
+    const { call, policy } = this;
+    const gate = call.gate ?? policy.gate;
+    if (!gate) return undefined;
     try {
-      const answer = gates.reserve(this, this.call, delay);
+      const answer = gate.reserve?.(requestFor(this, call), delay);
       this.gated = true;
-      if (answer.type !== 'permit') return answer;
+      if (answer?.type === 'rejected') return answer;
       this.reserved = answer;
       return undefined;
     } catch (fault) {
@@ -151,7 +214,7 @@ export class Execution<T> extends Standing {
 
   /** Tells the gates what became of the retry that they had set something aside for. */
   endReservation(outcome: Outcome<T>): void {
-    this.reserved?.onEnd?.(outcome);
+    if (outcome.type !== 'failed') this.reserved?.refund();
     this.reserved = undefined;
   }
 

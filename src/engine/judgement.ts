@@ -2,9 +2,10 @@ import type { Failure } from '../errors/failure';
 import { isOrdinary } from '../errors/kind';
 import { andThen, anyAgrees, type MaybeAsync } from '../maybe-async';
 import type { StoppedBy } from '../observe/events';
-import type { Verdict } from './admission';
 import type { Call } from './call';
-import type { Handler, HandlerFinder } from './handlers';
+import type { GuardResult } from './gate';
+import { guardResultOf } from './guard-result';
+import type { Handler } from './handlers';
 import { innerWarning, type Warning } from './inner-warnings';
 import { responsesOf } from './policy';
 import type { Run } from './run';
@@ -29,6 +30,7 @@ export class Judgement<T> {
   private knownRule: number | undefined = undefined;
   private acceptance: MaybeAsync<true | StoppedBy> | undefined = undefined;
   private filtered: MaybeAsync<boolean> | undefined = undefined;
+  private knownHandler: Handler | null | undefined = undefined;
 
   constructor(
     private readonly call: Call<T>,
@@ -55,36 +57,43 @@ export class Judgement<T> {
     return call.policy.atMostOnce ? 'unsafe-write' : undefined;
   }
 
-  /** Goes by markers, the call's own test, `handlers`, classifiers, rules and filters, in that order. */
-  ruling(handlers = this.call.policy.handlers): MaybeAsync<Ruling> {
+  /** Goes by markers, the call's own test, handlers, classifiers, rules and filters, in that order. */
+  ruling(withHandlers = true): MaybeAsync<Ruling> {
     const { failure, call } = this;
     if (failure.source === 'poll') return true;
     if (failure.marked !== undefined) return failure.marked || 'marker';
-    if (!call.accepts) return this.byPolicy(handlers, failure.ruledOut);
+    if (!call.accepts) return this.byPolicy(withHandlers);
     return andThen(
       (this.acceptance ??= call.accepts(failure, this.run.number)),
       (accepted): MaybeAsync<Ruling> =>
-        accepted === true ? this.byPolicy(handlers, false) : accepted,
+        accepted === true ? this.byPolicy(withHandlers) : accepted,
     );
   }
 
-  /** What the gates are told. */
-  verdict(stoppedByHandler: boolean): Verdict {
-    const { failure, call } = this;
-    const { knowsEveryFailure, responses } = call.policy;
-    // Under `httpErrors`, an error that a function has made by hand may stand for a status.
-    const knowsAll = knowsEveryFailure && !responses;
-    const aborted = !!call.options.signal?.aborted;
-    return { failure, aborted, knowsAll, stoppedByHandler, ruling: () => this.ruling([]) };
+  /** The first handler that matches the failure, if any does. */
+  get handler(): Handler | null {
+    if (this.knownHandler !== undefined) return this.knownHandler;
+    let found;
+    for (const find of this.call.policy.handlers) found ??= find(this.failure, this.isRuledOut);
+    return (this.knownHandler = found ?? null);
   }
 
-  private byPolicy(handlers: readonly HandlerFinder[], ruledOut: boolean): MaybeAsync<Ruling> {
+  /** What the failure says of the service. A handler has no say in that yet. */
+  guardResult(): MaybeAsync<GuardResult> {
+    const { options, policy } = this.call;
+    if (options.signal?.aborted) return 'ignored';
+    return guardResultOf(this.failure, policy, () => this.ruling(false));
+  }
+
+  /** A call's own test takes the place of the classifiers'. */
+  private get isRuledOut(): boolean {
+    return !this.call.accepts && this.failure.ruledOut;
+  }
+
+  private byPolicy(withHandlers: boolean): MaybeAsync<Ruling> {
     const { failure } = this;
-    for (const find of handlers) {
-      const handler = find(failure, ruledOut);
-      if (handler) return handler;
-    }
-    if (ruledOut) return blame(failure, 'classifier');
+    if (withHandlers && this.handler) return this.handler;
+    if (this.isRuledOut) return blame(failure, 'classifier');
     const passes = (this.filtered ??= this.passesFilters());
     return passes === true || andThen(passes, (passes) => passes || blame(failure, 'filter'));
   }

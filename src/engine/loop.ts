@@ -5,6 +5,7 @@ import { Attempt } from './attempt';
 import { AttemptContext } from './attempt-context';
 import { type Call, inspect } from './call';
 import { Execution } from './execution';
+import type { Patience } from './gate-request';
 import { nextSerial } from './inner-warnings';
 import { failureOf, type GiveUp, type Step } from './outcome';
 import { hasTimeLimit, type Policy } from './policy';
@@ -12,13 +13,9 @@ import { type Runner, runOnce } from './runner';
 import { announceGiveUp, grantRetry, ruledOut, stepAfter } from './step';
 
 /** The one retry loop: attempt, decision, wait. It starts from an attempt that has `ended`, if given one. */
-export async function loop<T>(
-  execution: Execution<T>,
-  runner: Runner,
-  ended?: Attempt<T>,
-): Promise<T> {
+async function loop<T>(execution: Execution<T>, runner: Runner, ended?: Attempt<T>): Promise<T> {
   const { call } = execution;
-  for (; ; ended = undefined) {
+  for (;;) {
     ended ??= await runner(execution, new Attempt(call, execution.attempts + 1));
 
     let step = stepAfter(execution, ended);
@@ -29,6 +26,8 @@ export async function loop<T>(
     if (refusal) return giveUp(execution, refusal);
 
     grantRetry(execution, step.delay);
+    // A call may wait for long, and would keep its failed attempt alive.
+    ended = undefined;
     // Attempts with no delay between them would otherwise starve timers and I/O.
     if (step.delay || execution.attempts % 128 === 0) await execution.sleep(step.delay);
     const veto = call.prepare && (await prepareRetry(execution));
@@ -37,9 +36,9 @@ export async function loop<T>(
 }
 
 /** An attempt and its decision, for a queue that does the waiting. */
-export async function takeStep<T>(execution: Execution<T>): Promise<Step<T>> {
-  const attempt = new Attempt(execution.call, execution.attempts + 1);
-  return stepAfter(execution, await runOnce(execution, attempt));
+export function takeStep<T>(execution: Execution<T>, patience?: Patience): Promise<Step<T>> {
+  const attempt = new Attempt(execution.call, execution.attempts + 1, patience);
+  return runOnce(execution, attempt, undefined, stepAfter);
 }
 
 async function prepareRetry<T>(execution: Execution<T>): Promise<GiveUp | void> {
@@ -54,6 +53,23 @@ function giveUp<T>(execution: Execution<T>, end: GiveUp): MaybeAsync<T> {
   const lastFailed = announceGiveUp(execution, end);
   if (!call.giveUp) throw end.error;
   return call.giveUp(end, attempts, lastFailed);
+}
+
+/** Most first attempts succeed, and so need not enter the loop. */
+function afterFirst<T>(execution: Execution<T>, ended: Attempt<T>): MaybeAsync<T> {
+  const { outcome } = ended;
+  if (outcome?.type !== 'done') return loop(execution, runOnce, ended);
+  void stepAfter(execution, ended);
+  return outcome.value;
+}
+
+function startDirectly<T>(execution: Execution<T>): Promise<T> {
+  return runOnce(execution, new Attempt(execution.call, 1), undefined, afterFirst);
+}
+
+/** What runs an execution. The caller calls it, so that choosing takes no frame of a stack trace. */
+export function starterFor(runner: Runner): typeof loop {
+  return runner === runOnce ? startDirectly : loop;
 }
 
 /** A mistake that a guard has noticed at once is thrown where the call is written, as any bad input is. */
@@ -96,7 +112,7 @@ export function recover<T>(
 
 /** Whether an attempt that succeeds is nobody's business but the caller's. */
 function isPlain(policy: Policy): boolean {
-  return !(hasTimeLimit(policy) || policy.observers.length || policy.gates || policy.poll);
+  return !(hasTimeLimit(policy) || policy.observers.length || policy.gate || policy.poll);
 }
 
 /** Runs a call. Most succeed at once, so where nothing watches or limits it, the execution is made only if it fails. */
@@ -104,8 +120,8 @@ export function run<T>(call: Call<T>, runner: Runner = runOnce, beganAt?: number
   const { policy, send } = call;
   const { signal } = call.options;
   if (runner !== runOnce || !isPlain(policy) || signal?.aborted) {
-    const execution = new Execution(call, { beganAt });
-    return unlessMistaken(execution, loop(execution, runner));
+    const execution = new Execution(call, beganAt === undefined ? undefined : { beganAt });
+    return unlessMistaken(execution, starterFor(runner)(execution, runner));
   }
 
   const serial = nextSerial();

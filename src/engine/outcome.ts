@@ -21,8 +21,8 @@ export interface Stop {
 }
 
 /** The attempt may not run now. The loop stops on it, while a queue can come back later. */
-export interface Refusal {
-  readonly type: 'refused';
+export interface Rejection {
+  readonly type: 'rejected';
   readonly reason: StopReason;
   readonly error: unknown;
   readonly stoppedBy?: undefined;
@@ -33,7 +33,7 @@ export interface Refusal {
 }
 
 /** The ways to end without a success. */
-export type GiveUp = Stop | Refusal;
+export type GiveUp = Stop | Rejection;
 
 /** How one attempt ended. */
 export type Outcome<T> = Done<T> | Failure | GiveUp;
@@ -45,8 +45,8 @@ export function stop(reason: StopReason, error: unknown, stoppedBy?: StoppedBy):
   return { type: 'stop', reason, error, stoppedBy };
 }
 
-export function refusal(reason: StopReason, error: unknown, retryAfter: number): Refusal {
-  return { type: 'refused', reason, error, retryAfter };
+export function rejection(reason: StopReason, error: unknown, retryAfter: number): Rejection {
+  return { type: 'rejected', reason, error, retryAfter };
 }
 
 /** A gate or one of the user's callbacks broke. Neither that nor the operation's error may be lost. */

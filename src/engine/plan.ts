@@ -41,7 +41,7 @@ export const DEFAULT_PLAN: Plan = {
   name: undefined,
   observers: [],
   channel: undefined,
-  gates: undefined,
+  gate: undefined,
   priority: 0,
   runner: runOnce,
 };

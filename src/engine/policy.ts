@@ -5,12 +5,11 @@ import type { Finder, Thrown } from '../errors/matcher';
 import type { Predicate } from '../maybe-async';
 import type { ErrorChannel } from '../observe/error-channel';
 import type { Observer, StoppedBy, StopReason } from '../observe/events';
-import type { Gates } from './admission';
 import type { Cutoff } from './cutoff';
+import type { Gate } from './gate';
 import type { HandlerFinder } from './handlers';
 import type { Poll } from './polling';
 import type { Responses } from './run';
-import type { TimeLimits } from './standing';
 
 /** What a catch handler is told beside the matched error. */
 export interface CatchContext {
@@ -44,18 +43,22 @@ export interface CompiledRule extends Schedule {
 }
 
 /** What the builder has gathered for attempts and decisions. It is never changed, and holds nothing of an execution. */
-export interface Policy extends TimeLimits {
+export interface Policy {
   readonly shape: Shaper;
   readonly random: () => number;
 
   /** A count for one request, which holds over the executor's and over each rule's. */
   readonly retriesOverride: number | undefined;
 
-  /** `Infinity` where there is none. */
+  /** Each of these four is `Infinity` where there is none. */
+  readonly maxDuration: number;
+  readonly timeout: number;
+  readonly deadline: number;
   readonly maxHint: number;
   /** Set by whatever can cut an attempt short, so that other bundles leave the class out. */
   readonly Cutoff: typeof Cutoff | undefined;
   readonly unref: boolean;
+  readonly shutdown: AbortSignal | undefined;
 
   readonly atMostOnce: boolean;
   readonly classifiers: readonly Classifier[];
@@ -75,7 +78,8 @@ export interface Policy extends TimeLimits {
   readonly name: string | undefined;
   readonly observers: readonly Observer[];
   readonly channel: ErrorChannel | undefined;
-  readonly gates: Gates | undefined;
+  /** All of its guards as one. */
+  readonly gate: Gate | undefined;
   readonly priority: number;
 }
 

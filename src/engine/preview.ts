@@ -14,7 +14,7 @@ export function previewDelays(policy: Policy, schedule: Schedule, limit: number)
   const unfiltered = { ...policy, filters: [], comparators: [] };
   const call = { policy: unfiltered, schedule, options: NO_OPTIONS, send: () => undefined };
   const judgement = new Judgement(call, new Attempt(call, 1), failure);
-  if (judgement.ruling([]) !== true) return delays;
+  if (judgement.ruling(false) !== true) return delays;
 
   for (let elapsed = 0; delays.length < limit;) {
     const proposed = spendRetry(policy, schedule, state, judgement.rule, failure.error);

@@ -1,6 +1,7 @@
 import type { Classifier } from '../errors/classifier';
 import type { Failure } from '../errors/failure';
 import type { StoppedBy } from '../observe/events';
+import type { GuardResult } from './gate';
 import type { GiveUp, Outcome } from './outcome';
 import type { Scope } from '../signals/scope';
 
@@ -16,6 +17,8 @@ export interface Run<T> {
   readonly outcome: Outcome<T> | undefined;
   /** Only a run that can be cut short has one. */
   readonly scope: Scope | undefined;
+  /** What it says of the service. */
+  readonly result: GuardResult;
 }
 
 /** Looks after the HTTP responses that a user's function returns. Its methods mean what a `Call`'s do. */

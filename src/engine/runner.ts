@@ -1,11 +1,11 @@
 import type { Failure } from '../errors/failure';
 import { isPending, type MaybeAsync } from '../maybe-async';
-import type { Permit } from './admission';
 import type { Attempt } from './attempt';
 import { AttemptContext } from './attempt-context';
 import { type Call, inspect } from './call';
 import { CUT_SHORT } from './cutoff';
 import type { Execution } from './execution';
+import { NEVER_RAN, type Permit } from './gate';
 import { failureOf, type GiveUp } from './outcome';
 import type { Poll } from './polling';
 
@@ -36,14 +36,14 @@ function begin<T>(
   const { policy, signal } = execution;
   const { call, number, hedged } = attempt;
   const permit = admission?.type === 'permit' ? admission : undefined;
-  if (attempt.outcome) return void permit?.onEnd?.(attempt.outcome);
+  if (attempt.outcome) return void permit?.release(NEVER_RAN);
   attempt.permit = permit;
   const obstacle = execution.interruption() ?? (permit ? undefined : (admission as GiveUp));
   if (obstacle) return void attempt.end(obstacle);
 
   execution.begin(attempt);
   attempt.cutoff = policy.Cutoff && new policy.Cutoff(signal, policy.timeout, execution.timeLeft());
-  permit?.onStart?.();
+  permit?.start?.();
   if (hedged) execution.announce('onHedge', { attempt: number }, call);
   return new AttemptContext(number, execution.lastError, hedged, signal, attempt.scope, permit);
 }
@@ -94,20 +94,34 @@ async function compare<T>(
   return execution.note(attempt);
 }
 
-/** Asks the gates, runs the function, and looks at what it gave. The plainest runner. */
-export async function runOnce<T>(
+/** What follows an attempt that has ended. */
+type Next<T, R> = (execution: Execution<T>, ended: Attempt<T>) => MaybeAsync<R>;
+
+const theAttempt = <T>(_: Execution<T>, ended: Attempt<T>): Attempt<T> => ended;
+
+/**
+ * Asks the gates, runs the function, and looks at what it gave. It is the plainest runner. Giving it
+ * what comes `next` saves the caller a promise.
+ */
+export async function runOnce<T, R = Attempt<T>>(
   execution: Execution<T>,
   attempt: Attempt<T>,
   options?: RunOptions<T>,
-): Promise<Attempt<T>> {
-  let admission = execution.admit(attempt);
-  try {
-    if (isPending(admission)) admission = await admission;
-  } catch (fault) {
-    admission = execution.faultStop(fault);
+  next = theAttempt as Next<T, R>,
+): Promise<R> {
+  // A runner may have brought a permit along.
+  const { permit } = attempt;
+  attempt.permit = undefined;
+  let admission = execution.admit(attempt, permit);
+  while (isPending(admission)) {
+    try {
+      admission = execution.admit(attempt, await admission);
+    } catch (fault) {
+      admission = execution.faultStop(fault);
+    }
   }
   const context = begin(execution, attempt, admission);
-  if (!context) return attempt;
+  if (!context) return next(execution, attempt);
 
   options?.onStart?.();
   const { send } = attempt.call;
@@ -116,7 +130,8 @@ export async function runOnce<T>(
     attempt.work = Promise.resolve(send(context));
     value = await (attempt.cutoff?.race(attempt.work) ?? attempt.work);
   } catch (thrown) {
-    return receiveThrown(execution, attempt, thrown);
+    return next(execution, receiveThrown(execution, attempt, thrown));
   }
-  return receive(execution, attempt, value);
+  const ended = receive(execution, attempt, value);
+  return next(execution, isPending(ended) ? await ended : ended);
 }

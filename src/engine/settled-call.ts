@@ -3,7 +3,7 @@ import type { MaybeAsync } from '../maybe-async';
 import type { StoppedBy, StopReason } from '../observe/events';
 import { Execution } from './execution';
 import { FunctionCall } from './function-call';
-import { loop, unlessMistaken } from './loop';
+import { starterFor, unlessMistaken } from './loop';
 import type { GiveUp } from './outcome';
 import type { Run } from './run';
 import type { Runner } from './runner';
@@ -65,6 +65,9 @@ export class SettledCall<T> extends FunctionCall<T> {
         errors,
       });
     };
-    return unlessMistaken(execution, loop(execution, runner)).then(resolved, rejected);
+    return unlessMistaken(execution, starterFor(runner)(execution, runner)).then(
+      resolved,
+      rejected,
+    );
   }
 }

@@ -60,7 +60,7 @@ function proposeDelay<T>(
   const { policy, call, state, lastError } = execution;
   const { rule, failure } = failed.judgement as Judgement<T>;
   if (floors.hint > policy.maxHint) return stop('out-of-time', lastError, 'hint');
-  state.isFree = call.madeProgress || failed.permit?.takesBlame;
+  execution.heed(failed.advice);
   const delay =
     call.freeDelay?.(lastError) ?? spendRetry(policy, call.schedule, state, rule, failure.error);
   return delay ?? stop('exhausted', lastError);
@@ -80,7 +80,7 @@ async function decide<T>(execution: Execution<T>, failed: Attempt<T>): Promise<R
     let ruling = rulingOn(execution, failed);
     if (isPending(ruling)) ruling = await ruling;
     let floors = failed.floors ?? (failed.outcome as Failure);
-    if (failed.permit?.takesWait) floors = { hint: 0, markedDelay: floors.markedDelay };
+    if (failed.advice?.takesWait) floors = { hint: 0, markedDelay: floors.markedDelay };
     let delay = typeof ruling === 'object' ? ruling : proposeDelay(execution, failed, floors);
     if (typeof delay === 'number' && typeof ruling === 'function') {
       delay = await askHandler(execution, failed, ruling, withFloor(delay, floors));

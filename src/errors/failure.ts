@@ -3,6 +3,7 @@ import { isControlFlow } from './control-flow';
 import { type FailureKind, kindOf } from './kind';
 import { causeOf, causesOf, field, linksOf, nameOf } from './links';
 import { isMarker, markOf } from './markers';
+import { isRejectedError } from './rejected-error';
 
 /** What made an attempt a failure: its own error, a response's status, a result to poll again, or a time limit. */
 export type FailureSource = 'error' | 'response' | 'poll' | 'timeout' | 'deadline';
@@ -17,10 +18,14 @@ export interface Floors {
 
 const UNKNOWN: Partial<Classification> = {};
 
-/** Whether the breaker or the throttle of an inner executor made it. */
+/** Whether a guard of an inner executor made it. */
 function isGuardsError(error: unknown): boolean {
   const name = nameOf(error);
-  return name === 'CircuitOpenError' || name === 'ThrottledError';
+  return (
+    name === 'CircuitOpenError' ||
+    name === 'ThrottledError' ||
+    (name === 'RejectedError' && isRejectedError(error))
+  );
 }
 
 /** One thrown value, unwrapped and classified once for all who must judge it. It never changes. */
@@ -33,7 +38,7 @@ export class Failure implements Floors {
   /** What a marker said: `true` for retryable, `false` for permanent. */
   readonly marked: boolean | undefined;
   /** Whether a guard of an inner executor turned the call away, which says nothing of the service. */
-  readonly isGuardsRefusal: boolean;
+  readonly isGuardsRejection: boolean;
   readonly hint: number;
   readonly markedDelay: number = 0;
   private knownLinks: unknown[] | undefined = undefined;
@@ -59,9 +64,9 @@ export class Failure implements Floors {
     this.classification = (!steers && classify(classifiers, error)) || UNKNOWN;
     const { kind, retryAfter = 0 } = this.classification;
     this.kind = steers ? 'control-flow' : (kind ?? kindOf(error));
-    const refusal = (causeOf(error) ? causesOf(error) : [error]).find(isGuardsError);
-    this.isGuardsRefusal = refusal !== undefined;
-    this.hint = Math.max(retryAfter, Number(field(refusal, 'retryAfter')) || 0);
+    const rejection = (causeOf(error) ? causesOf(error) : [error]).find(isGuardsError);
+    this.isGuardsRejection = rejection !== undefined;
+    this.hint = Math.max(retryAfter, Number(field(rejection, 'retryAfter')) || 0);
   }
 
   /** The error and all that it wraps. */

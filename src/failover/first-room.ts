@@ -1,14 +1,12 @@
-import { type GiveUp, type Permit, stop } from '../engine/doors/gates';
+import { type GiveUp, NEVER_RAN, type Permit } from '../engine/doors/gates';
 import { Attempt, type Execution } from '../engine/doors/runners';
-import { BRIEF_WAIT } from '../guards/gate';
+import { BRIEF_WAIT } from '../guards/outlook';
 import { isPending, type MaybeAsync } from '../maybe-async';
 import { Alarm } from '../signals/alarm';
 import { Scope } from '../signals/scope';
 import type { KeyCall } from './key-call';
 
 type Answer = Permit | GiveUp;
-
-const NOT_NEEDED = /* @__PURE__ */ stop('aborted', 'Another key has had room first');
 
 /**
  * Asks the gates of the `preferred` key and, if those keep it waiting, of the `others` too. It gives an
@@ -21,12 +19,8 @@ export function firstWithRoom<T>(
   others: () => KeyCall<T>[],
 ): MaybeAsync<Attempt<T>> {
   const recall = new Scope(execution.shutdown);
-  const ask = (key: KeyCall<T>): MaybeAsync<Answer> => {
-    key.recall = recall.signal;
-    const answer = execution.admit(new Attempt(key, number));
-    key.recall = undefined;
-    return answer as MaybeAsync<Answer>;
-  };
+  const ask = (key: KeyCall<T>): MaybeAsync<Answer> =>
+    execution.admit(new Attempt(key, number, { recall: recall.signal })) as MaybeAsync<Answer>;
   const attemptAt = (key: KeyCall<T>, answer: Answer): Attempt<T> => {
     const attempt = new Attempt(key, number);
     recall.close();
@@ -40,11 +34,11 @@ export function firstWithRoom<T>(
   return new Promise((resolve) => {
     let isSettled = false;
     const hear = (key: KeyCall<T>, answer: Answer): void => {
-      if (isSettled) return void (answer.type === 'permit' && answer.onEnd?.(NOT_NEEDED));
-      if (answer.type === 'refused' && key !== preferred) return;
+      if (isSettled) return void (answer.type === 'permit' && answer.release(NEVER_RAN));
+      if (answer.type === 'rejected' && key !== preferred) return;
       isSettled = true;
       alarm.stop();
-      recall.abort(NOT_NEEDED.error);
+      recall.abort(new Error('Another key has had room first'));
       resolve(attemptAt(key, answer));
     };
     const follow = (key: KeyCall<T>, answer: MaybeAsync<Answer>): void => {

@@ -1,12 +1,18 @@
 import { badInput, checkArray } from '../check';
-import { type Call, type CheckedOptions, checkKey, type Operation } from '../engine/doors/calls';
-import { requestFor } from '../engine/doors/gates';
+import {
+  type Call,
+  type CheckedOptions,
+  checkKey,
+  type Operation,
+  type Run,
+} from '../engine/doors/calls';
+import type { Outlook } from '../engine/doors/gates';
 import type { Policy, Schedule } from '../engine/doors/plans';
-import type { Execution } from '../engine/doors/runners';
+import { type Execution, requestFor } from '../engine/doors/runners';
 import type { Failure } from '../errors/failure';
 import { quietly } from '../errors/links';
-import { OPEN, type Outlook } from '../guards/gate';
-import { keyedGatesOf, outlookOf } from '../guards/gate-chain';
+import { chainOf } from '../guards/gate-chain';
+import { OPEN, outlookOf } from '../guards/outlook';
 import { readClock } from '../signals/clock';
 
 /** A timer may fire this much early, which must not make a key wait for another round. */
@@ -18,8 +24,6 @@ export class KeyCall<T> implements Call<T> {
   tried = false;
   /** Whether it has turned the caller's credentials away, which no later round can change. */
   rejected = false;
-  /** Takes it out of a queue, once another key has room. */
-  recall: AbortSignal | undefined = undefined;
   /** When its own hint runs out. */
   private freeAt = 0;
 
@@ -36,7 +40,8 @@ export class KeyCall<T> implements Call<T> {
     return false;
   }
 
-  onFailure({ hint, markedDelay, marked, classification }: Failure): void {
+  // eslint-disable-next-line @typescript-eslint/no-unused-vars -- a stream's key needs the run
+  onFailure({ hint, markedDelay, marked, classification }: Failure, _run: Run<T>): void {
     this.tried = true;
     this.rejected = !!classification.tryElsewhere && marked === undefined;
     this.holdFor(Math.max(hint, markedDelay));
@@ -53,9 +58,9 @@ export class KeyCall<T> implements Call<T> {
 
   /** A gate that all keys share is no reason to prefer one. A gate that breaks will do so when asked. */
   outlook(execution: Execution<T>): Outlook {
-    const gates = keyedGatesOf(this.policy);
+    const gates = chainOf(this.policy).keyedGates;
     const outlook =
-      (gates.length && quietly(() => outlookOf(gates, requestFor(execution, this, true)))) || OPEN;
+      (gates.length && quietly(() => outlookOf(gates, requestFor(execution, this)))) || OPEN;
     const hint = this.hintLeft();
     return hint > outlook.closedFor ? { ...outlook, closedFor: hint } : outlook;
   }

@@ -74,7 +74,7 @@ export class Rounds<T> {
   ): MaybeAsync<Attempt<T>> {
     const isOther = (other: KeyCall<T>): boolean => other !== key && !other.tried;
     if (
-      !this.plan.gates ||
+      !this.plan.gate ||
       key.isUnderWay ||
       !this.keys.some(isOther) ||
       !key.outlook(execution).wouldQueue

@@ -8,14 +8,20 @@ import {
   checkPositive,
   checkWhole,
 } from '../check';
-import { type GateRequest, type Permit, type Refusal, refusal } from '../engine/doors/gates';
+import {
+  type Gate,
+  type GateRequest,
+  type GuardResult,
+  type Permit,
+  type Rejection,
+  rejection,
+  type Report,
+} from '../engine/doors/gates';
 import { CircuitOpenError } from '../errors/circuit-open-error';
-import { andThen } from '../maybe-async';
 import { notify } from '../observe/events';
 import { readClock } from '../signals/clock';
-import { type Evidence, evidenceOf } from './evidence';
-import { type Gate, type GuardName, type Mechanism, OPEN } from './gate';
-import { Guard } from './guard';
+import { Guard, type GuardName, type Mechanism } from './guard';
+import { OPEN } from './outlook';
 
 /** The options of a `CircuitBreaker`. */
 export interface CircuitBreakerOptions {
@@ -44,6 +50,8 @@ interface Ticket extends Permit {
 }
 
 type StateListener = (state: CircuitState, previous: CircuitState) => unknown;
+
+const isFailure = (result: GuardResult): boolean => result === 'failure' || result === 'throttled';
 
 const DEFAULT_RESET_AFTER = 10_000;
 
@@ -147,12 +155,12 @@ export class CircuitBreaker extends Guard {
         closedFor,
         backlog: 0,
         probing,
-        refuse: isSure ? () => this.#refuse(request) : undefined,
+        reject: isSure ? () => this.#reject(request) : undefined,
       };
     },
-    enter: (request) => {
+    acquire: (request) => {
       if (this.#state === 'closed') return this.#period;
-      if (request.hedged || this.#closedFor() > 0) return this.#refuse(request);
+      if (request.hedged || this.#closedFor() > 0) return this.#reject(request);
       const probe = this.#issue(this.#period.epoch, readClock());
       this.#runningProbes.add(probe);
       return probe;
@@ -176,10 +184,10 @@ export class CircuitBreaker extends Guard {
     return 0;
   }
 
-  #refuse({ lastError: cause }: GateRequest): Refusal {
+  #reject({ lastError: cause }: GateRequest): Rejection {
     const retryAfter = Math.ceil(this.#isolated ? this.#resetAfter : this.#closedFor());
     const error = new CircuitOpenError(retryAfter, cause === undefined ? undefined : { cause });
-    return refusal('circuit-open', error, this.#state === 'open' ? retryAfter : 0);
+    return rejection('circuit-open', error, this.#state === 'open' ? retryAfter : 0);
   }
 
   #issue(epoch: number, issuedAt: number): Ticket {
@@ -187,28 +195,36 @@ export class CircuitBreaker extends Guard {
       type: 'permit',
       epoch,
       issuedAt,
-      onEnd: ({ type }) => {
-        if (type !== 'failed') {
-          this.#record(ticket, type === 'done' ? 'answer' : 'nothing', undefined);
+      isValid: () => epoch === this.#period.epoch,
+      release: (report, advice) => {
+        const { result, finalResult, goesOn } = report;
+        const record = (result: GuardResult): void =>
+          this.#record(ticket, result, report, advice?.diagnosis);
+        if (finalResult) void finalResult.then(record);
+        else record(result);
+        if (result === 'success') {
+          void goesOn?.then(
+            (last) =>
+              isFailure(last) && ticket === this.#period && this.#takeBackSuccess(undefined),
+          );
         }
-      },
-      onVerdict: (verdict) => {
-        const { error } = verdict.failure;
-        void andThen(evidenceOf(verdict), (evidence) => {
-          if (verdict.isLate && evidence === 'failure' && ticket === this.#period) {
-            this.#takeBackSuccess(error);
-          } else if (!verdict.isLate) this.#record(ticket, evidence, error);
-        });
       },
     };
     return ticket;
   }
 
-  #record(ticket: Ticket, evidence: Evidence, error: unknown): void {
+  #record(
+    ticket: Ticket,
+    result: GuardResult,
+    { outcome }: Report,
+    diagnosis: string | undefined,
+  ): void {
     if (ticket.epoch !== this.#period.epoch) return;
-    if (evidence === 'outage') this.#open(error);
-    else if (this.#state === 'half-open') this.#recordProbe(ticket, evidence, error);
-    else if (evidence !== 'nothing') this.#recordCall(evidence === 'failure' ? 1 : 0, error);
+    const error = outcome?.type === 'failed' ? outcome.error : undefined;
+    const counted = isFailure(result) && diagnosis === 'limit' ? 'ignored' : result;
+    if (isFailure(result) && diagnosis === 'outage') this.#open(error);
+    else if (this.#state === 'half-open') this.#recordProbe(ticket, counted, error);
+    else if (counted !== 'ignored') this.#recordCall(isFailure(counted) ? 1 : 0, error);
   }
 
   #recordCall(failed: number, error: unknown): void {
@@ -238,10 +254,10 @@ export class CircuitBreaker extends Guard {
   }
 
   /** An overdue probe still counts, or a slow but healthy service could never close the breaker. */
-  #recordProbe(probe: Ticket, evidence: Evidence, error: unknown): void {
+  #recordProbe(probe: Ticket, result: GuardResult, error: unknown): void {
     this.#runningProbes.delete(probe);
-    if (evidence === 'failure') this.#open(error);
-    else if (evidence === 'answer' && ++this.#passedProbes >= this.#probes) this.#enter('closed');
+    if (isFailure(result)) this.#open(error);
+    else if (result === 'success' && ++this.#passedProbes >= this.#probes) this.#enter('closed');
   }
 
   #open(error: unknown): void {

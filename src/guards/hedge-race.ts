@@ -1,3 +1,4 @@
+import type { Call } from '../engine/doors/calls';
 import { Attempt, type Execution, rulingOn, runOnce, stop } from '../engine/doors/runners';
 import type { Failure } from '../errors/failure';
 
@@ -45,12 +46,14 @@ export async function race<T>(
   execution: Execution<T>,
   first: Attempt<T>,
   firstRun: Promise<Attempt<T>>,
-  second: Attempt<T>,
-  onRefused: () => void,
+  call: Call<T>,
+  onRejected: () => void,
 ): Promise<Attempt<T>> {
+  // A copy never queues.
+  const second = new Attempt(call, first.number, { maxWait: 0 }, true);
   let hasStarted = false;
   const secondRun = runOnce(execution, second, { onStart: () => (hasStarted = true) }).then(() =>
-    hasStarted ? second : (onRefused(), firstRun),
+    hasStarted ? second : (onRejected(), firstRun),
   );
   const ended = await Promise.race([firstRun, secondRun]);
   const [other, otherRun] = ended === first ? [second, secondRun] : [first, firstRun];

@@ -1,8 +1,7 @@
 import { checkFinite, checkFraction, checkOptions } from '../check';
 import { TimeLimit } from '../signals/time-limit';
-import { Attempt, type Runner, runOnce } from '../engine/doors/runners';
-import type { GuardName, Mechanism } from './gate';
-import { Guard } from './guard';
+import { type Runner, runOnce } from '../engine/doors/runners';
+import { Guard, type GuardName, type Mechanism } from './guard';
 import { race } from './hedge-race';
 import { LatencyHistogram } from './latency-histogram';
 
@@ -60,10 +59,10 @@ export class Hedge extends Guard {
 
     const startCopy = (): void => {
       if (this.#allowance < 1 || first.outcome || execution.policy.atMostOnce) return;
-      const second = new Attempt(options?.copyTo?.() ?? first.call, first.number, true);
+      const call = options?.copyTo?.() ?? first.call;
       // Taken now, since a gate may answer later, and given back if the copy never starts.
       this.#allowance--;
-      racing = race(execution, first, firstRun, second, () => this.#allowance++);
+      racing = race(execution, first, firstRun, call, () => this.#allowance++);
     };
     const onStart = (): void => {
       startedAt = performance.now();

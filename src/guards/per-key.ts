@@ -1,13 +1,13 @@
 import { badInput, checkFunction, checkOptions, checkWhole, UsageError } from '../check';
 import { checkKey } from '../engine/doors/calls';
-import type { Permit, Refusal } from '../engine/doors/gates';
+import type { Gate, GateRequest, Permit, Rejection, Report } from '../engine/doors/gates';
 import type { Plan, Policy } from '../engine/doors/plans';
 import type { Runner } from '../engine/doors/runners';
-import { andThen } from '../maybe-async';
+import { isPending, type MaybeAsync } from '../maybe-async';
 import { type Place, Queue } from '../queue';
-import { type Gate, type GuardName, type Mechanism, OPEN } from './gate';
-import { install } from './gate-chain';
-import type { Guard } from './guard';
+import { customGate } from './custom-guard';
+import { type Guard, type GuardName, install, type Mechanism } from './guard';
+import { OPEN } from './outlook';
 import { both } from './permits';
 import { Remnants } from './remnants';
 
@@ -17,50 +17,65 @@ export interface PerKeyOptions {
   readonly maxKeys?: number | undefined;
 }
 
-/** One key's guard. As a permit, it counts those that the guard has given and not heard back from. */
+type Answer = Permit | Rejection;
+
+/** One key's guard. As a permit, it counts the attempts that have asked the guard and not yet ended. */
 class Entry<G> implements Permit {
   readonly type = 'permit';
-  private permits = 0;
+  private users = 0;
   /** Any later change is one that a new guard would lack. */
-  private readonly changesWhenMade: number;
+  private readonly changesWhenMade: number | undefined;
 
+  /** A custom guard has none of a built-in one's members. */
   constructor(
     readonly key: string,
-    readonly guard: G & Guard,
+    readonly guard: G & Partial<Guard>,
   ) {
     this.changesWhenMade = guard.changes;
   }
 
   mechanismAs<M extends Mechanism>(name: GuardName): M {
     const { guard } = this;
-    const mechanism = guard.mechanismAs(name) as M | undefined;
+    const mechanism = (name === 'CustomGuard' ? customGate(guard) : guard.mechanismAs?.(name)) as
+      M | undefined;
     return mechanism ?? badInput(settingOf(name), `a ${name}`, guard.constructor.name, UsageError);
   }
 
-  count(answer: Permit | Refusal): Permit | Refusal {
-    if (answer.type !== 'permit') return answer;
-    this.permits++;
-    return both(answer, this);
+  acquire(name: GuardName, request: GateRequest): MaybeAsync<Answer> {
+    const answer = this.mechanismAs<Gate>(name).acquire(request);
+    this.users++;
+    if (!isPending(answer)) return this.follow(answer);
+    return answer.then(
+      (answer) => this.follow(answer),
+      (fault) => (this.users--, Promise.reject(fault)),
+    );
   }
 
-  onEnd(): void {
-    this.permits--;
+  release({ goesOn }: Report): void {
+    if (goesOn) void goesOn.then(() => this.users--);
+    else this.users--;
   }
 
   isIdle(): boolean {
     const { guard } = this;
-    return !this.permits && guard.changes === this.changesWhenMade && !guard.isHoldingBack();
+    return !this.users && guard.changes === this.changesWhenMade && !guard.isHoldingBack?.();
+  }
+
+  private follow(answer: Answer): Answer {
+    if (answer.type === 'permit') return both(answer, this);
+    this.users--;
+    return answer;
   }
 }
 
 function settingOf(name: GuardName): string {
-  return `with${name.replace('Retry', '')}: perKey`;
+  return `with${name.replace(/Retry|Custom/, '')}: perKey`;
 }
 
 /** How many busy entries one new key may pass over, which keeps adding it in constant time. */
 const MOST_PASSED_OVER = 16;
 
-/** A budget, a breaker, a throttle or a hedge for each key. `perKey` makes it. */
+/** A guard for each key. `perKey` makes it. */
 export class PerKey<G> {
   readonly #create: (key: string) => G;
   readonly #maxKeys: number;
@@ -93,7 +108,7 @@ export class PerKey<G> {
   /** @internal */
   addTo(policy: Policy, name: GuardName): Partial<Plan> | undefined {
     this.#mechanisms[name] ??= name === 'Hedge' ? this.#runnerAs(name) : this.#gateAs(name);
-    return install(policy, name, this.#mechanisms[name]);
+    return install(policy, name, this.#mechanisms[name], true);
   }
 
   #runnerAs(name: GuardName): Runner {
@@ -109,24 +124,17 @@ export class PerKey<G> {
   }
 
   #gateAs(name: GuardName): Gate {
+    const gateFor = ({ key }: GateRequest): Gate =>
+      this.#entryFor(key, name).mechanismAs<Gate>(name);
     return {
-      keyed: true,
-      outlook: (request, delay) => {
-        const gate = this.#entryFor(request.key, name).mechanismAs<Gate>(name);
-        return gate.outlook?.(request, delay) ?? OPEN;
-      },
-      reserve: (request) => {
-        const entry = this.#entryFor(request.key, name);
-        const answer = entry.mechanismAs<Gate>(name).reserve?.(request);
-        return answer && entry.count(answer);
-      },
-      enter: (request) => {
-        const entry = this.#entryFor(request.key, name);
-        const answer = entry
-          .mechanismAs<Gate>(name)
-          .enter(request.isMixed ? { ...request, isMixed: false } : request);
-        return andThen(answer, (answer) => entry.count(answer));
-      },
+      readsKey: true,
+      outlook: (request, delay) => gateFor(request).outlook?.(request, delay) ?? OPEN,
+      reserve: (request, delay) => gateFor(request).reserve?.(request, delay),
+      acquire: (request) =>
+        this.#entryFor(request.key, name).acquire(
+          name,
+          request.isMixed ? { ...request, isMixed: false } : request,
+        ),
     };
   }
 
@@ -138,14 +146,15 @@ export class PerKey<G> {
     const place = this.#places.get(key);
     if (place) return this.#add(this.#entries.remove(place));
 
-    const guard = this.#create(key) as G & Guard;
-    if (typeof guard?.isHoldingBack !== 'function') {
-      const expected = 'a RetryBudget, CircuitBreaker, Throttle or Hedge from its function';
+    const guard = this.#create(key) as G & Partial<Guard>;
+    if (typeof guard?.isHoldingBack !== 'function' && !customGate(guard)) {
+      const expected =
+        'a RetryBudget, CircuitBreaker, Throttle, Hedge or custom guard from its function';
       badInput('perKey', expected, guard, UsageError);
     }
     const remnant = this.#remnants.take(key);
     if (remnant) guard.inherit?.(remnant);
-    for (const listener of this.creationListeners) listener(guard);
+    for (const listener of this.creationListeners) listener(guard as Guard);
     this.#makeRoom();
     return this.#add(new Entry(key, guard));
   }
@@ -172,7 +181,7 @@ export class PerKey<G> {
 }
 
 /**
- * Stands wherever a budget, a breaker, a throttle or a hedge does, and makes one for each key, so
+ * Stands wherever a guard does, and makes one for each key, so
  * that one service's trouble holds back no calls to another. The HTTP clients' key is the origin.
  *
  * @example executor.withCircuitBreaker(perKey(() => new CircuitBreaker()))

@@ -1,4 +1,15 @@
-import type { Cost, Diagnosis, Outcome, Permit, Verdict } from '../engine/doors/gates';
+import type { Advice, Cost, Permit, Report } from '../engine/doors/gates';
+
+/** The first diagnosis stands, and anything that either grants is granted. */
+export function mergeAdvice(first: Advice | void, second: Advice | void): Advice | undefined {
+  if (!first || !second) return first ?? second ?? undefined;
+  return {
+    diagnosis: first.diagnosis ?? second.diagnosis,
+    isFree: first.isFree || second.isFree,
+    takesWait: first.takesWait || second.takesWait,
+    isStrike: first.isStrike || second.isStrike,
+  };
+}
 
 /** Two permits that hear the same. */
 class Both implements Permit {
@@ -9,42 +20,28 @@ class Both implements Permit {
     private readonly second: Permit,
   ) {}
 
-  onStart(): void {
-    this.first.onStart?.();
-    this.second.onStart?.();
+  isValid(): boolean {
+    return (this.first.isValid?.() ?? true) && (this.second.isValid?.() ?? true);
   }
 
-  onEnd(outcome: Outcome<unknown>, goesOn?: Promise<unknown>): void {
-    this.first.onEnd?.(outcome, goesOn);
-    this.second.onEnd?.(outcome, goesOn);
+  start(): void {
+    this.first.start?.();
+    this.second.start?.();
   }
 
-  onCost(cost: Cost): void {
-    this.first.onCost?.(cost);
-    this.second.onCost?.(cost);
+  reportCost(cost: Cost): void {
+    this.first.reportCost?.(cost);
+    this.second.reportCost?.(cost);
   }
 
-  onVerdict(verdict: Verdict): void {
-    this.first.onVerdict?.(verdict);
-    const { diagnosis } = this.first;
-    this.second.onVerdict?.(diagnosis ? { ...verdict, diagnosis } : verdict);
-  }
-
-  get diagnosis(): Diagnosis | undefined {
-    return this.first.diagnosis ?? this.second.diagnosis;
-  }
-
-  get takesBlame(): boolean | undefined {
-    return this.first.takesBlame || this.second.takesBlame;
-  }
-
-  get takesWait(): boolean | undefined {
-    return this.first.takesWait || this.second.takesWait;
+  release(report: Report, earlier?: Advice): Advice | undefined {
+    const advice = this.first.release(report, earlier);
+    return mergeAdvice(advice, this.second.release(report, mergeAdvice(earlier, advice)));
   }
 }
 
 /** For a gate that needs to hear nothing. */
-export const FREE_PASS: Permit = { type: 'permit' };
+export const FREE_PASS: Permit = { type: 'permit', release() {} };
 
 export function both(first: Permit, second: Permit): Permit {
   if (first === FREE_PASS) return second;

@@ -1,8 +1,7 @@
 import { checkFraction, checkOptions, checkPositive, checkWhole } from '../check';
-import { type Permit, refusal } from '../engine/doors/gates';
+import { type Gate, type Permit, rejection, type Reservation } from '../engine/doors/gates';
 import { readClock } from '../signals/clock';
-import type { Gate, GuardName, Mechanism } from './gate';
-import { Guard } from './guard';
+import { Guard, type GuardName, type Mechanism } from './guard';
 import { FREE_PASS } from './permits';
 
 /** The options of a `RetryBudget`. */
@@ -83,29 +82,26 @@ export class RetryBudget extends Guard {
     return retries > 0 && !retriesLeft;
   }
 
+  readonly #countsExecution: Permit = {
+    ...FREE_PASS,
+    start: () => void this.#current().executions++,
+  };
+
   readonly #gate: Gate = {
-    enter: ({ isNew }) => {
-      if (isNew) this.#current().executions++;
-      return FREE_PASS;
-    },
+    acquire: ({ isNew }) => (isNew ? this.#countsExecution : FREE_PASS),
     reserve: ({ isNew, lastError }) => {
       const current = this.#current();
       // The recovery of a stream is an execution, though its first attempt passed no gate.
       if (isNew) current.executions++;
       if (this.#retriesLeft(current)) return this.#withdraw(current);
       current.ranDry = true;
-      return refusal('budget', lastError, this.#window);
+      return rejection('budget', lastError, this.#window);
     },
   };
 
-  #withdraw(bucket: Bucket): Permit {
+  #withdraw(bucket: Bucket): Reservation {
     bucket.retries++;
-    return {
-      type: 'permit',
-      onEnd(outcome) {
-        if (outcome.type !== 'failed') bucket.retries--;
-      },
-    };
+    return { type: 'reservation', refund: () => void bucket.retries-- };
   }
 
   /** In a long outage, the retries of its first second would otherwise all be freed at once. */

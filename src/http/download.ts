@@ -1,4 +1,3 @@
-import type { Permit } from '../engine/doors/gates';
 import { closeStream } from '../close-unread';
 import type { Failure } from '../errors/failure';
 import { PermanentError, RetryableError } from '../errors/markers';
@@ -34,11 +33,6 @@ export class Download extends Cursor<Uint8Array> {
     this.last = { item: new Uint8Array() };
     this.connection = new Connection(key, this.options.signal, Infinity);
     this.connection.attach(response.body as unknown as AsyncIterable<Uint8Array>);
-  }
-
-  /** The first request's place is held until this resolves. */
-  keepPlace(permit: Permit | undefined): Promise<void> | undefined {
-    return this.connection?.keepPlace(permit);
   }
 
   /** Nobody is reading. The connection stays, since the file may be gone by the next read. */

@@ -64,7 +64,7 @@ export class FetchCall extends ClientCall<Response, FetchRequest> {
     // A gate may have held the request back, while its caller changed the arguments. And headers
     // that came from an iterator were used up by the snapshot.
     const asGiven =
-      !this.settings.policy.gates &&
+      !this.settings.policy.gate &&
       !given?.spare &&
       !(init?.headers as Iterator<unknown> | undefined)?.next;
     if (asGiven && !context.scope) return fetch(input, init);

@@ -1,6 +1,6 @@
 // The client loads this file, and the streams that it needs, only for `resume: true`.
 import { ignore } from '../close-unread';
-import type { Permit } from '../engine/doors/gates';
+import type { GuardResult } from '../engine/doors/gates';
 import { quietly } from '../errors/links';
 import { Queue } from '../queue';
 import { reasonOf } from '../signals/abort-watch';
@@ -18,11 +18,8 @@ const IDLE_AFTER = 30_000;
 
 type Chunk = IteratorResult<Uint8Array, void>;
 
-/** The place in a throttle that the first request has taken. It is held until `free` has been told when. */
-export interface Place {
-  readonly permit: Permit | undefined;
-  readonly free: (when?: Promise<void>) => void;
-}
+/** The first request's permit is held until this is given a result, or a promise of one. */
+export type Place = (result: GuardResult | Promise<GuardResult>) => void;
 
 /** Reads a download. It knows nothing of the body that it feeds, so that one can be collected. */
 class ChunkReader {
@@ -155,7 +152,7 @@ export function resumed(call: FetchCall, response: Response, place: Place | unde
   const { status, headers } = response;
   const type = typeOf(response.body as ReadableStream);
   const download = new Download(call, response);
-  place?.free(download.keepPlace(place.permit));
+  place?.(download.goesOn() ?? 'success');
   const reader = new ChunkReader(download, !!place);
   const source = new BodySource(reader, call.signal, type, lengthOf(response));
   const body = new ReadableStream(source as UnderlyingByteSource, { highWaterMark: 0 });

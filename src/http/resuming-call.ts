@@ -1,6 +1,6 @@
 import { ignore } from '../close-unread';
 import type { Run } from '../engine/doors/calls';
-import type { Attempt } from '../engine/doors/runners';
+import type { GuardResult } from '../engine/doors/gates';
 import { FetchCall } from './fetch-call';
 import type { Place } from './resumed-response';
 
@@ -14,9 +14,8 @@ export class ResumingCall extends FetchCall {
   /** The places of the attempts that have succeeded, of which a hedge may make two. */
   private readonly places = new Map<Response | undefined, Place>();
 
-  goesOn(run: Run<Response>): Promise<void> {
-    const { permit, value } = run as Attempt<Response>;
-    return new Promise((free) => this.places.set(value, { permit, free }));
+  goesOn({ value }: Run<Response>): Promise<GuardResult> {
+    return new Promise((free) => this.places.set(value, free));
   }
 
   override async respond(): Promise<Response> {
@@ -27,7 +26,7 @@ export class ResumingCall extends FetchCall {
       if (this.method !== 'GET' || !hasReadableBody(response)) return response;
       return (await loading)?.resumed(this, response, this.places.get(response)) ?? response;
     } finally {
-      for (const { free } of this.places.values()) free();
+      for (const free of this.places.values()) free('success');
     }
   }
 }

@@ -10,6 +10,7 @@ export type StopReason =
   | 'budget'
   | 'circuit-open'
   | 'throttled'
+  | 'rejected'
   | 'shutdown'
   | 'fault';
 

@@ -1,6 +1,6 @@
 import { badInput } from '../check';
 import { AttemptContext } from '../engine/doors/calls';
-import type { Permit } from '../engine/doors/gates';
+import type { GuardResult } from '../engine/doors/gates';
 import { Alarm } from '../signals/alarm';
 import { ignore } from '../close-unread';
 import { asyncIteratorOf, END } from '../open-iterator';
@@ -36,13 +36,12 @@ export class Connection<T> {
   /** When the source handed over its iterable, and how many items have been taken from it. */
   openedAt = Infinity;
   items = 0;
-  /** What the gates gave the attempt that opened it. */
-  permit: Permit | undefined = undefined;
   private readonly scope: Scope;
   private iterator: AsyncIterator<T> | undefined = undefined;
   private dropped = false;
   private endRead: ((end: typeof END) => void) | undefined = undefined;
-  private place: { readonly free: () => void; readonly watch: Alarm } | undefined = undefined;
+  private place:
+    { readonly free: (result: GuardResult) => void; readonly watch: Alarm } | undefined = undefined;
 
   /** `timeLeft` is that of the attempt that opens it. */
   constructor(
@@ -70,16 +69,19 @@ export class Connection<T> {
   }
 
   /** Resolves once it no longer needs its place in a throttle. An abort ends that, even if nobody reads. */
-  keepPlace(permit: Permit | undefined): Promise<void> {
-    this.permit = permit;
+  keepPlace(): Promise<GuardResult> {
     return new Promise((free) => {
-      this.place = { free, watch: new Alarm(Infinity, free, { signal: this.signal }) };
+      this.place = {
+        free,
+        watch: new Alarm(Infinity, () => free('success'), { signal: this.signal }),
+      };
     });
   }
 
-  freePlace(): void {
+  /** `result` is what the guards hear of the whole connection. */
+  freePlace(result: GuardResult = 'success'): void {
     this.place?.watch.stop();
-    this.place?.free();
+    this.place?.free(result);
   }
 
   next(): Promise<IteratorResult<T>> {

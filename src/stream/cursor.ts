@@ -7,7 +7,8 @@ import {
   type Run,
 } from '../engine/doors/calls';
 import { hasTimeLimit, isTimed, type Policy, type Schedule } from '../engine/doors/plans';
-import type { Attempt, Runner } from '../engine/doors/runners';
+import type { GuardResult } from '../engine/doors/gates';
+import type { Runner } from '../engine/doors/runners';
 import { Scope } from '../signals/scope';
 import type { Failure } from '../errors/failure';
 import { kindOf } from '../errors/kind';
@@ -167,28 +168,23 @@ export class Cursor<T> implements Call<Read<T>> {
     });
   }
 
-  goesOn(run: Run<Read<T>>): Promise<void> | undefined {
-    return this.connection?.keepPlace((run as Attempt<Read<T>>).permit);
+  goesOn(): Promise<GuardResult> | undefined {
+    return this.connection?.keepPlace();
   }
 
   /** Gives the least delay before the source is opened again. */
-  onCut({ error }: Failure, { judgement }: Attempt<Read<T>>): number {
-    const { items = 0, openedAt = 0, permit } = this.connection ?? {};
+  onFailure({ error }: Failure, run: Run<Read<T>>): number {
+    const { connection } = this;
+    const { items = 0, openedAt = 0 } = connection ?? {};
     const lasted = performance.now() - openedAt;
-    this.drop(error);
     // A subscription that has been healthy for long is cut now and then, with nothing wrong.
-    if (judgement && (lasted < HEALTHY_AFTER || this.veto())) {
-      permit?.onVerdict?.({ ...judgement.verdict(false), isLate: true });
+    if (this.policy.gate && (lasted < HEALTHY_AFTER || this.veto())) {
+      connection?.freePlace(run.result);
     }
+    this.drop(error);
     if (!items) return 0;
     this.flaps = items <= FLAP.items && lasted < FLAP.within ? this.flaps + 1 : 0;
     return restAfter(this.flaps);
-  }
-
-  onFailure(failure: Failure, run: Run<Read<T>>): void {
-    const attempt = run as Attempt<Read<T>>;
-    const rest = this.onCut(failure, attempt);
-    attempt.floors = { hint: failure.hint, markedDelay: Math.max(failure.markedDelay, rest) };
   }
 
   /** Without `resume`, opening the source again would repeat its items. */

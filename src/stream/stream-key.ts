@@ -1,5 +1,5 @@
 import type { CheckedOptions, Run } from '../engine/doors/calls';
-import type { Attempt } from '../engine/doors/runners';
+import type { GuardResult } from '../engine/doors/gates';
 import type { Failure } from '../errors/failure';
 import { KeyCall } from '../failover/key-call';
 import type { StoppedBy } from '../observe/events';
@@ -25,13 +25,13 @@ export class StreamKey<T> extends KeyCall<Read<T>> {
     return this.cursor.isUnderWay && this.cursor.connection?.key === this.options.key;
   }
 
-  goesOn(run: Run<Read<T>>): Promise<void> | undefined {
-    return this.cursor.goesOn(run);
+  goesOn(): Promise<GuardResult> | undefined {
+    return this.cursor.goesOn();
   }
 
-  override onFailure(failure: Failure, run?: Run<Read<T>>): void {
-    super.onFailure(failure);
-    this.holdFor(this.cursor.onCut(failure, run as Attempt<Read<T>>));
+  override onFailure(failure: Failure, run: Run<Read<T>>): void {
+    super.onFailure(failure, run);
+    this.holdFor(this.cursor.onFailure(failure, run));
   }
 
   veto(): StoppedBy | undefined {

@@ -33,7 +33,7 @@ function setUp(step = 10) {
   return { ...samples, clock, pass, fail, feed, isPaused, rate, failUntilPaused, learnPace, wait };
 }
 
-const retryOf = (excuses) => ({ isRetry: true, excuses, strikes: excuses.strikes ?? 0 });
+const retryOf = (history) => ({ isRetry: true, history, strikes: history.strikes ?? 0 });
 const [BUSY, FAULT] = [{ sign: 'busy' }, { sign: 'fault' }];
 
 describe('telling a limit from noise', () => {
@@ -225,10 +225,10 @@ describe('a pause', () => {
 
 describe('a call that is refused again', () => {
   test('pauses the throttle, for free, if nothing has passed since', () => {
-    const [{ feed, fail, isPaused }, excuses] = [setUp(), {}];
+    const [{ feed, fail, isPaused }, history] = [setUp(), {}];
     feed('...');
-    const first = fail({}, { excuses });
-    expect([first.isFree, fail({}, retryOf(excuses)).isFree, isPaused()]).toEqual([
+    const first = fail({}, { history });
+    expect([first.isFree, fail({}, retryOf(history)).isFree, isPaused()]).toEqual([
       undefined,
       true,
       true,
@@ -237,20 +237,20 @@ describe('a call that is refused again', () => {
 
   test('ends such a pause if it is one that others have passed', () => {
     const [{ feed, fail, isPaused }, bad, last] = [setUp(), {}, {}];
-    fail({}, { excuses: bad });
+    fail({}, { history: bad });
     feed('.'.repeat(30));
-    fail({}, { excuses: last });
+    fail({}, { history: last });
     fail({}, retryOf(last));
     expect([isPaused(), (fail({}, retryOf(bad)), isPaused())]).toEqual([true, false]);
   });
 
   /** How many free retries one call gets, while others pass. */
   function freeRetriesIn({ feed, fail }, refusal = {}, neighbours = '....') {
-    const excuses = { strikes: 0 };
-    fail(refusal, { excuses });
-    for (; ; excuses.strikes++) {
+    const history = { strikes: 0 };
+    fail(refusal, { history });
+    for (; ; history.strikes++) {
       feed(neighbours);
-      if (!fail(refusal, { ...retryOf(excuses), overtook: true }).isFree) return excuses.strikes;
+      if (!fail(refusal, { ...retryOf(history), overtook: true }).isFree) return history.strikes;
     }
   }
 

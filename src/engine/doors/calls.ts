@@ -7,6 +7,6 @@ export { FunctionCall } from '../function-call';
 export { warnOfEarlierWork } from '../inner-warnings';
 export { blame } from '../judgement';
 export { recover, run } from '../loop';
-export { failureOf, type GiveUp, refusal, type Refusal, stop, type Stop } from '../outcome';
+export { failureOf, type GiveUp, rejection, type Rejection, stop, type Stop } from '../outcome';
 export type { Responses, Run } from '../run';
 export { type Settled, SettledCall } from '../settled-call';

@@ -5,3 +5,4 @@ export type { Execution } from '../execution';
 export { type Outcome, stop, type Stop } from '../outcome';
 export { type Runner, runOnce } from '../runner';
 export { askHandler, obstacleTo, rulingOn } from '../step';
+export { requestFor } from '../gate-request';

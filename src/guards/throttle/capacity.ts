@@ -72,7 +72,7 @@ export class Capacity implements Load, SlotOwner, StoreHost {
   shared: SharedLimit | undefined = undefined;
   /** All but the shared one, and all. */
   private own: readonly Limit[] = [];
-  private limits: readonly Limit[] = [];
+  limits: readonly Limit[] = [];
 
   constructor(
     settings: Settings,
@@ -177,7 +177,7 @@ export class Capacity implements Load, SlotOwner, StoreHost {
 
   take(request: GateRequest, now: number, overtook: boolean): Permit {
     this.running++;
-    return new Slot(this, this.limits, request, ++this.turns, now, ++this.awaited, overtook);
+    return new Slot(this, request, ++this.turns, now, ++this.awaited, overtook);
   }
 
   /** The tightest of each. */
@@ -219,7 +219,7 @@ export class Capacity implements Load, SlotOwner, StoreHost {
 
   /** Whether what it has learned would hold a call back. */
   isSpent(now: number): boolean {
-    const demand = { cost: undefined, isRetry: false, priority: Infinity, excuses: {} };
+    const demand = { cost: undefined, isRetry: false, priority: Infinity, history: {} };
     return longestWait(Object.values(this.learned ?? {}), demand, now, this) > 0;
   }
 

@@ -21,7 +21,7 @@ export class ConcurrencyCap implements Limit<void> {
 
   hear(report: Report): void {
     const { outcome, goesOn } = report;
-    if (!goesOn || outcome.type === 'done') return;
+    if (!goesOn || !outcome || outcome.type === 'done') return;
     const lastError = outcome.error;
     this.lastAbandoned = { pausedFor: 0, stalledSince: report.heardAt, lastError };
   }

@@ -1,13 +1,21 @@
-import type { GateRequest, Permit, Refusal } from '../../engine/doors/gates';
+import {
+  type Gate,
+  type GateRequest,
+  type Outlook,
+  type Permit,
+  type Rejection,
+  timeUntil,
+} from '../../engine/doors/gates';
 import { Alarm } from '../../signals/alarm';
 import type { MaybeAsync } from '../../maybe-async';
 import { type HeldBy, notify } from '../../observe/events';
-import { BRIEF_WAIT, type Gate, type Outlook } from '../gate';
+import { ifInterrupted } from '../interruption';
+import { BRIEF_WAIT } from '../outlook';
 import { readClock, stepOfWait } from '../../signals/clock';
 import { Capacity } from './capacity';
 import type { Blockage } from './limit';
 import { Nesting } from './nesting';
-import { checkCostIsGiven, ifInterrupted, ifTooCostly, throttled } from './objections';
+import { checkCostIsGiven, ifTooCostly, throttled } from './objections';
 import type { Settings } from './settings';
 import { type Waiter, WaitingLine } from './waiting-line';
 
@@ -35,7 +43,7 @@ export class Dispatcher implements Gate {
     });
   }
 
-  enter(request: GateRequest): MaybeAsync<Permit | Refusal> {
+  acquire(request: GateRequest): MaybeAsync<Permit | Rejection> {
     const { capacity, line } = this;
     checkCostIsGiven(request, capacity.rates);
     const tooCostly = ifTooCostly(request, capacity.rates);
@@ -48,7 +56,7 @@ export class Dispatcher implements Gate {
       (leads && request.tenant === line.next()?.request.tenant && !capacity.preference(now));
     if (mayPass && !capacity.waitFor(request, now)) return this.admit(request, now, now);
 
-    const patience = Math.min(this.patienceOf(request, now), request.maxWait);
+    const patience = Math.min(this.patienceOf(request, now), timeUntil(request.startBy));
     const objection = this.objectToQueueing(request, patience, now);
     // Waiting for a store's answer is not waiting for room, so even a call that may not queue does that.
     if (objection && (request.signal?.aborted || !capacity.needsAnswer(request, now))) {
@@ -69,20 +77,23 @@ export class Dispatcher implements Gate {
   outlook(request: GateRequest): Outlook {
     const now = readClock();
     const blockage = this.capacity.blockage(now);
-    const closedFor = blockage?.pausedFor ?? 0;
+    const pausedFor = blockage?.pausedFor ?? 0;
+    const wait = this.capacity.waitFor(request, now);
+    // While it is paused, for whatever reason, only a probe starts.
+    const closedFor = this.capacity.isPaused || blockage ? Math.max(wait, pausedFor) : 0;
     // What a concurrency will hold a call for cannot be known, but it shows in those who wait.
     const waited = now - (this.line.next()?.joinedAt ?? now);
     const expected = this.capacity.isPaused ? Infinity : this.expectedWait(request, now);
     const backlog = Math.max(Math.max(expected, waited) - BRIEF_WAIT, 0);
-    const isRefusing = closedFor > this.capacity.settings.maxPause;
-    const refuse = (): Refusal => this.ifHopeless(request, blockage, now, now) as Refusal;
-    const wouldQueue = this.line.size > 0 || this.capacity.waitFor(request, now) > 0;
+    const isRejecting = pausedFor > this.capacity.settings.maxPause;
+    const reject = (): Rejection => this.ifHopeless(request, blockage, now, now) as Rejection;
+    const wouldQueue = this.line.size > 0 || wait > 0;
     return {
       closedFor,
       backlog,
       wouldQueue,
       probing: false,
-      refuse: isRefusing ? refuse : undefined,
+      reject: isRejecting ? reject : undefined,
     };
   }
 
@@ -99,7 +110,7 @@ export class Dispatcher implements Gate {
     const now = this.readTime();
     for (let waiter; (waiter = this.next(now));) {
       const { request, joinedAt } = waiter;
-      const isLate = this.patienceOf(request, now) <= now - joinedAt;
+      const isLate = this.patienceOf(request, now) <= 0;
       // A ramp is only a precaution, which is not worth a call.
       const isRushed = isLate && capacity.isOnlyRamping(request, now);
       const wait = isRushed ? 0 : capacity.waitFor(request, now);
@@ -109,8 +120,8 @@ export class Dispatcher implements Gate {
       if (!objection && wait) {
         return this.hold(request, Math.min(now + wait, this.givesUpAt(blockage, joinedAt)), now);
       }
-      const refusal = objection ?? (isLate && !isRushed ? this.tooLate(request, now) : undefined);
-      if (refusal) line.answer(waiter, refusal);
+      const rejection = objection ?? (isLate && !isRushed ? this.tooLate(request, now) : undefined);
+      if (rejection) line.answer(waiter, rejection);
       else line.answer(waiter, this.admit(request, joinedAt, now), capacity.shareOf(request.cost));
       if (capacity.isAllLearned) this.nesting.onStart(now, capacity.awaited, line.size);
     }
@@ -142,7 +153,7 @@ export class Dispatcher implements Gate {
   /** The next attempt must wait, at the latest `until` then. */
   private hold(next: GateRequest, until: number, now: number): void {
     const { capacity, line } = this;
-    if (capacity.needsAnswer(next, now)) capacity.shared?.ask(next.timeLeft);
+    if (capacity.needsAnswer(next, now)) capacity.shared?.ask(timeUntil(next.endBy));
     else if (line.dismissUnwilling()) return this.dispatch();
     this.wakeAt(until, now);
   }
@@ -177,7 +188,7 @@ export class Dispatcher implements Gate {
     request: GateRequest,
     patience: number,
     now: number,
-  ): Refusal | undefined {
+  ): Rejection | undefined {
     const blockage = this.capacity.blockage(now);
     const objection = ifInterrupted(request) ?? this.ifHopeless(request, blockage, now, now);
     if (objection) return objection;
@@ -192,7 +203,7 @@ export class Dispatcher implements Gate {
     blockage: Blockage | undefined,
     joinedAt: number,
     now: number,
-  ): Refusal | undefined {
+  ): Rejection | undefined {
     if (!blockage) return undefined;
     const cause = request.lastError ?? blockage.lastError;
     if (blockage.pausedFor > this.capacity.settings.maxPause) {
@@ -211,15 +222,15 @@ export class Dispatcher implements Gate {
     );
   }
 
-  private tooLate(request: GateRequest, now: number): Refusal {
+  private tooLate(request: GateRequest, now: number): Rejection {
     const wait = this.expectedWait(request, now);
     return throttled('It cannot start in time', wait, request.lastError, 'for-good');
   }
 
   /** How long the attempt can wait, and still be likely to finish by its deadline. */
-  private patienceOf({ timeLeft, timeout }: GateRequest, now: number): number {
-    if (timeLeft === Infinity) return Infinity;
-    return timeLeft - Math.min(this.capacity.figures(now).timeNeeded, timeout);
+  private patienceOf({ endBy, timeout }: GateRequest, now: number): number {
+    if (endBy === Infinity) return Infinity;
+    return timeUntil(endBy) - Math.min(this.capacity.figures(now).timeNeeded, timeout);
   }
 
   /** When a service that accepts nothing has been waited for long enough. */

@@ -1,4 +1,4 @@
-import type { Cost, Diagnosis, Excuses, Outcome } from '../../engine/doors/gates';
+import type { Advice, Cost, Outcome, ThrottleHistory } from '../../engine/doors/gates';
 import type { HeldBy } from '../../observe/events';
 
 /** How many attempts a throttle has let through that have yet to end. */
@@ -27,7 +27,7 @@ export interface Demand {
   /** Whether the throttle sees its call go to several services, and so learns nothing from it. */
   readonly isMixed?: boolean;
   /** One object for all the attempts of its call. */
-  readonly excuses: Excuses;
+  readonly history: Readonly<ThrottleHistory>;
 }
 
 /** One attempt that a throttle has let through. Times are by `readClock()`. */
@@ -75,7 +75,8 @@ export interface Report {
   readonly result: Result;
   /** Set if the result is `'refused'` or `'partial'`. */
   readonly refusal: Refused | undefined;
-  readonly outcome: Outcome<unknown>;
+  /** Unset if the turn was unused. */
+  readonly outcome: Outcome<unknown> | undefined;
   /** Settles with the run, if that goes on after its attempt has ended. */
   readonly goesOn: Promise<unknown> | undefined;
   readonly heardAt: number;
@@ -84,15 +85,7 @@ export interface Report {
 }
 
 /** What a limit makes of a refusal. */
-export interface Finding {
-  /** For a breaker. */
-  readonly diagnosis?: Diagnosis | undefined;
-  /** Whether it is put down to the throttle's own pace or probe. */
-  readonly isFree?: boolean;
-  /** Whether it counts towards the call's `strikes`. */
-  readonly isStrike?: boolean;
-  /** Whether the limit now holds every call for this one's hint, so that it may wait in the line. */
-  readonly takesWait?: boolean;
+export interface Finding extends Advice {
   /** Whether it is all this limit's affair, so that the next must learn nothing from it. */
   readonly isExplained?: boolean;
 }
@@ -132,10 +125,12 @@ export interface Limit<Receipt = unknown> {
   /** How long until the attempt fits, unless another ends first. `Infinity` means that one must. */
   waitFor(demand: Demand, now: number, load: Load): number;
   take(turn: Turn): Receipt;
+  /** Whether a turn that has waited elsewhere since it was taken may still start. */
+  stillAllows?(turn: Turn, now: number, load: Load): boolean;
   /** The turn's function is about to run. */
-  start?(turn: Turn, now: number): void;
+  start?(turn: Turn, now: number, receipt: Receipt): void;
   /** A turn that has started says that it has spent `after`, and not `before`. */
-  correct?(turn: Turn, before: Cost | undefined, after: Cost): void;
+  correct?(turn: Turn, before: Cost | undefined, after: Cost, now: number): void;
   hear(report: Report, receipt: Receipt): Finding | void;
   figures(now: number): Figures;
   blockage?(now: number): Blockage | undefined;

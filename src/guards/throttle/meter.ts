@@ -17,7 +17,7 @@ export interface Meter {
   readonly countsUntil: number;
   add(amount: number, at: number): void;
   /** Changes what had started `at` some moment, if that still counts. */
-  correct(change: number, at: number): void;
+  correct(change: number, at: number, now: number): void;
   remaining(now: number): number;
   /** How long until it is worth asking again for an `amount` that does not fit, or 0 if it is full. */
   changesIn(now: number, amount?: number): number;

@@ -1,7 +1,6 @@
 // Why a throttle will not run an attempt, or keep it waiting.
 import { badInput, UsageError } from '../../check';
-import { reasonOf } from '../../signals/abort-watch';
-import { type GateRequest, type Refusal, refusal } from '../../engine/doors/gates';
+import { type GateRequest, type Rejection, rejection } from '../../engine/doors/gates';
 import { ThrottledError } from '../../errors/throttled-error';
 import { amountOf, type Rate } from './limit';
 
@@ -9,20 +8,13 @@ export function throttled(
   why: string,
   wait: number,
   cause: unknown,
-  lasts?: Refusal['lasts'],
-): Refusal {
+  lasts?: Rejection['lasts'],
+): Rejection {
   const retryAfter = Math.ceil(wait);
   const message = `The throttle refused the call. ${why}`;
   const options = cause === undefined ? undefined : { cause };
   const error = new ThrottledError(message, retryAfter || undefined, options);
-  return { ...refusal('throttled', error, retryAfter), lasts };
-}
-
-export function ifInterrupted(request: GateRequest): Refusal | undefined {
-  const { signal, shutdown, isRetry, lastError } = request;
-  if (signal?.aborted) return refusal('aborted', reasonOf(signal), 0);
-  if (!shutdown?.aborted) return undefined;
-  return refusal('shutdown', isRetry ? lastError : reasonOf(shutdown), 0);
+  return { ...rejection('throttled', error, retryAfter), lasts };
 }
 
 export function checkCostIsGiven({ cost }: GateRequest, rates: readonly Rate[]): void {
@@ -36,7 +28,7 @@ export function checkCostIsGiven({ cost }: GateRequest, rates: readonly Rate[]):
 export function ifTooCostly(
   { cost, lastError }: GateRequest,
   rates: readonly Rate[],
-): Refusal | undefined {
+): Rejection | undefined {
   for (const { rate, burst = rate, unit } of rates) {
     const amount = amountOf(cost, unit);
     if (amount !== undefined && amount <= burst) continue;

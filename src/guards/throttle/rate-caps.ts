@@ -1,4 +1,5 @@
 import type { Cost } from '../../engine/doors/gates';
+import { BurstMeter } from './burst-meter';
 import {
   amountOf,
   type Demand,
@@ -10,7 +11,6 @@ import {
 } from './limit';
 import type { Meter, Slice } from './meter';
 import { Tally } from './tally';
-import { TokenBucket } from './token-bucket';
 
 const amountFor = ({ given }: Meter, { cost }: Pick<Demand, 'cost'>): number =>
   amountOf(cost, given.unit) ?? 0;
@@ -25,7 +25,7 @@ export class RateCaps implements Limit<void> {
   set(rates: readonly Rate[]): void {
     const [old, counted] = [this.meters, this.counted()];
     this.meters = rates.map((rate) =>
-      rate.burst ? new TokenBucket(rate, rate.burst) : new Tally(rate),
+      rate.burst ? new BurstMeter(rate, rate.burst) : new Tally(rate),
     );
     for (const meter of this.meters) {
       meter.held = old.find(({ given }) => given.unit === meter.given.unit)?.held ?? 0;
@@ -82,16 +82,22 @@ export class RateCaps implements Limit<void> {
     for (const meter of this.meters) meter.held += amountFor(meter, turn);
   }
 
+  /** Another call may have reported a higher cost than it gave. */
+  stillAllows(_: Turn, now: number): boolean {
+    return this.meters.every((meter) => meter.remaining(now) >= 0);
+  }
+
   start(turn: Turn, now: number): void {
     this.release(turn);
     for (const meter of this.meters) meter.add(amountFor(meter, turn), now);
   }
 
-  correct({ startedAt = 0 }: Turn, before: Cost | undefined, after: Cost): void {
+  correct({ startedAt = 0 }: Turn, before: Cost | undefined, after: Cost, now: number): void {
     for (const meter of this.meters) {
       meter.correct(
         amountFor(meter, { cost: after }) - amountFor(meter, { cost: before }),
         startedAt,
+        now,
       );
     }
   }

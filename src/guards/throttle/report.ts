@@ -19,11 +19,11 @@ export class TurnReport implements Report {
   constructor(
     readonly turn: Turn,
     readonly result: Result,
-    readonly outcome: Outcome<unknown>,
+    readonly outcome: Outcome<unknown> | undefined,
     readonly goesOn: Promise<unknown> | undefined,
     readonly load: Load,
   ) {
-    if (outcome.type === 'failed' && (result === 'refused' || result === 'partial')) {
+    if (outcome?.type === 'failed' && (result === 'refused' || result === 'partial')) {
       this.refusal = { sign: signOf(outcome), hint: outcome.hint, error: outcome.error };
     }
   }

@@ -1,15 +1,12 @@
-import type {
-  Cost,
-  Diagnosis,
-  Excuses,
-  GateRequest,
-  Outcome,
-  Permit,
-  Verdict,
+import {
+  type Advice,
+  type Cost,
+  type GateRequest,
+  type Permit,
+  type Report,
+  type ThrottleHistory,
+  timeUntil,
 } from '../../engine/doors/gates';
-import type { Failure } from '../../errors/failure';
-import { andThen } from '../../maybe-async';
-import { type Evidence, evidenceOf } from '../evidence';
 import { readClock } from '../../signals/clock';
 import type { Finding, Limit, Load, Result, Turn } from './limit';
 import { TurnReport } from './report';
@@ -19,22 +16,18 @@ export interface SlotOwner extends Load {
   readonly settings: { readonly freeRetries: number };
   /** Whether any limit needs to know when an attempt really starts, which costs a clock read. */
   readonly countsStarts: boolean;
+  readonly isPaused: boolean;
+  readonly limits: readonly Limit[];
   vacate(goesOn: Promise<unknown> | undefined, isAwaited: boolean): void;
   onRoom(): void;
 }
 
-/** It is `undefined` where only the retry decision can tell. */
-function resultOf(outcome: Outcome<unknown>): Result | undefined {
-  if (outcome.type !== 'failed') return outcome.type === 'done' ? 'accepted' : 'unclear';
-  const { kind, marked, source } = outcome;
-  if (source === 'poll') return kind === 'throttled' ? 'partial' : 'accepted';
-  if (kind === 'timeout') return 'timed-out';
-  return kind === 'throttled' || (kind === 'transient' && marked !== false) ? 'refused' : undefined;
-}
-
-function resultFrom(evidence: Evidence): Result {
-  if (evidence === 'nothing') return 'unclear';
-  return evidence === 'answer' ? 'accepted' : 'refused';
+function resultOf({ result, outcome }: Report): Result {
+  const kind = outcome?.type === 'failed' ? outcome.kind : undefined;
+  if (result === 'ignored') return 'unclear';
+  // Only a batch that was accepted in part is both an answer and a sign of a limit.
+  if (result === 'success') return kind === 'throttled' ? 'partial' : 'accepted';
+  return kind === 'timeout' ? 'timed-out' : 'refused';
 }
 
 /** One attempt's permit from a throttle. It takes a turn from each limit, and reports to each once. */
@@ -45,23 +38,18 @@ export class Slot implements Permit, Turn {
   readonly timeLeft: number;
   readonly isRetry: boolean;
   readonly priority: number;
-  startedAt: number | undefined = undefined;
-  diagnosis: Diagnosis | undefined = undefined;
-  takesBlame: true | undefined = undefined;
-  takesWait: boolean | undefined = undefined;
+  readonly history: Readonly<ThrottleHistory>;
   readonly strikes: number;
-  private readonly freeRetries: number;
-  readonly excuses: Excuses;
   readonly isMixed: boolean;
+  startedAt: number | undefined = undefined;
+  private readonly limits: readonly Limit[];
   private readonly countsStart: boolean;
   /** What it has said that it really spent. */
   private spent: Cost | undefined = undefined;
-  /** Gone once the limits have heard. */
-  private receipts: unknown[] | undefined;
+  private readonly receipts: unknown[];
 
   constructor(
     private readonly owner: SlotOwner,
-    private readonly limits: readonly Limit[],
     request: GateRequest,
     readonly number: number,
     readonly takenAt: number,
@@ -70,74 +58,78 @@ export class Slot implements Permit, Turn {
   ) {
     this.cost = request.cost;
     this.timeout = request.timeout;
-    this.timeLeft = request.timeLeft;
+    this.timeLeft = timeUntil(request.endBy);
     this.isRetry = request.isRetry;
     this.priority = request.priority;
     this.isMixed = request.isMixed;
+    this.history = request.history;
+    this.strikes = request.history.strikes ?? 0;
+    this.limits = owner.limits;
     this.countsStart = owner.countsStarts;
-    this.excuses = request.excuses;
-    this.strikes = request.excuses.strikes ?? 0;
-    this.freeRetries = request.excuses.freeRetries ?? 0;
-    this.receipts = limits.map((limit) => limit.take(this));
+    this.receipts = this.limits.map((limit) => limit.take(this));
   }
 
-  onStart(): void {
-    this.startedAt = this.countsStart ? readClock() : this.takenAt;
-    if (this.countsStart) for (const limit of this.limits) limit.start?.(this, this.startedAt);
+  /** A change of settings makes new limits, from which this has taken no turn. */
+  isValid(): boolean {
+    const { owner, limits } = this;
+    if (owner.isPaused || owner.limits !== limits) return false;
+    const now = readClock();
+    // Answers that are read in one turn of the event loop have no order, so none comes before this start.
+    if (now - this.takenAt < 1) return true;
+    return limits.every((limit) => limit.stillAllows?.(this, now, owner) ?? true);
   }
 
-  onEnd(outcome: Outcome<unknown>, goesOn?: Promise<unknown>): void {
-    this.owner.vacate(goesOn, outcome.type === 'done');
-    // One service's failures must not hold back the calls that stand in for it at another.
-    const known = this.isMixed ? 'unclear' : resultOf(outcome);
-    const result = this.startedAt === undefined ? 'unused' : known;
-    if (result) this.report(result, outcome, goesOn);
-    this.owner.onRoom();
+  start(): void {
+    const { limits, receipts } = this;
+    const now = (this.startedAt = this.countsStart ? readClock() : this.takenAt);
+    for (let index = 0; index < limits.length; index++) {
+      limits[index]?.start?.(this, now, receipts[index]);
+    }
   }
 
-  onCost(real: Cost): void {
+  reportCost(real: Cost): void {
     const before = this.spent ?? this.cost;
     const given = Object.entries(real).filter(([, amount]) => amount !== undefined);
     const after = (this.spent = { ...before, ...Object.fromEntries(given) });
-    if (this.countsStart) for (const limit of this.limits) limit.correct?.(this, before, after);
+    if (this.countsStart) {
+      for (const limit of this.limits) limit.correct?.(this, before, after, readClock());
+    }
     this.owner.onRoom();
   }
 
-  onVerdict(verdict: Verdict): void {
-    if (!this.receipts) return;
-    void andThen(evidenceOf(verdict), (evidence) => {
-      this.report(resultFrom(evidence), verdict.failure, undefined);
-      this.owner.onRoom();
-    });
+  release(report: Report): Advice | undefined {
+    const { owner, history } = this;
+    owner.vacate(report.goesOn, report.outcome?.type === 'done');
+    const finding = this.tellLimits(report);
+    owner.onRoom();
+    if (report.outcome?.type !== 'failed') return undefined;
+    const isFree = finding?.isFree && (history.freeRetries ?? 0) < owner.settings.freeRetries;
+    return {
+      diagnosis: finding?.diagnosis ?? (report.result === 'throttled' ? 'limit' : undefined),
+      isFree,
+      takesWait: isFree && finding?.takesWait,
+      isStrike: finding?.isStrike,
+    };
   }
 
-  private report(
-    result: Result,
-    outcome: Outcome<unknown>,
-    goesOn: Promise<unknown> | undefined,
-  ): void {
-    const { limits, receipts } = this;
-    let report = new TurnReport(this, result, outcome, goesOn, this.owner);
-    this.receipts = undefined;
+  private tellLimits(report: Report): Finding | undefined {
+    const { limits, receipts, owner } = this;
+    const { outcome, goesOn } = report;
+    // One service's failures must not hold back the calls that stand in for it at another.
+    const result = this.isMixed ? 'unclear' : resultOf(report);
+    let told = new TurnReport(
+      this,
+      this.startedAt === undefined ? 'unused' : result,
+      outcome,
+      goesOn,
+      owner,
+    );
     let finding: Finding | undefined;
     for (let index = 0; index < limits.length; index++) {
-      const found = limits[index]?.hear(report, receipts?.[index]);
+      const found = limits[index]?.hear(told, receipts[index]);
       if (found) finding = { ...finding, ...found, isFree: finding?.isFree || found.isFree };
-      if (found?.isExplained) {
-        report = new TurnReport(this, 'unclear', outcome, goesOn, this.owner);
-      }
+      if (found?.isExplained) told = new TurnReport(this, 'unclear', outcome, goesOn, owner);
     }
-    if (outcome.type === 'failed') this.conclude(outcome, finding ?? {});
-  }
-
-  /** The counts are those from when it was taken, so that two throttles do not both add to them. */
-  private conclude({ kind }: Failure, { diagnosis, isFree, isStrike, takesWait }: Finding): void {
-    this.diagnosis = diagnosis ?? (kind === 'throttled' ? 'limit' : undefined);
-    if (isFree && this.freeRetries < this.owner.settings.freeRetries) {
-      this.takesBlame = true;
-      this.takesWait = takesWait;
-      this.excuses.freeRetries = this.freeRetries + 1;
-    }
-    if (isStrike) this.excuses.strikes = this.strikes + 1;
+    return finding;
   }
 }

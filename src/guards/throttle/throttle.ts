@@ -1,7 +1,6 @@
 import type { HeldBy } from '../../observe/events';
 import { isInWorkers } from '../../signals/workers';
-import type { GuardName, Mechanism } from '../gate';
-import { Guard, type Remnant } from '../guard';
+import { Guard, type GuardName, type Mechanism, type Remnant } from '../guard';
 import { readClock } from '../../signals/clock';
 import { Dispatcher } from './dispatcher';
 import type { QuotaSnapshot } from './limit';
@@ -53,7 +52,8 @@ export class Throttle extends Guard {
   configure(options: ThrottleOptions): void {
     const { capacity } = this.#dispatcher;
     const settings = settingsFrom('configure', options, capacity.settings);
-    if (!areSame(settings, capacity.settings)) this.changes++;
+    if (areSame(settings, capacity.settings)) return;
+    this.changes++;
     capacity.configure(settings);
     this.#dispatcher.dispatch();
   }

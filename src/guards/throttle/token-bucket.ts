@@ -1,45 +1,30 @@
-import type { Rate } from './limit';
-import { type Meter, rounded, type Slice } from './meter';
-
-/** A rate with a `burst`. */
-export class TokenBucket implements Meter {
-  held = 0;
-  /** When it will be full again, and when it was last drawn on. */
-  countsUntil = -Infinity;
-  private drawnAt = -Infinity;
-  /** How long one unit takes to come back. */
-  private readonly interval: number;
+/** Holds up to `size` tokens, and gains `refill` in each millisecond. Its level may be below 0. */
+export class TokenBucket {
+  private level: number;
+  private levelTime = 0;
 
   constructor(
-    readonly given: Rate,
-    private readonly size: number,
+    public size: number,
+    public refill: number,
   ) {
-    this.interval = given.per / given.rate;
+    this.level = size;
   }
 
-  get counted(): Slice[] {
-    const amount = this.missingAt(this.drawnAt);
-    return amount ? [{ unit: this.given.unit, at: this.drawnAt, amount }] : [];
+  levelAt(now: number): number {
+    return Math.min(this.level + (now - this.levelTime) * this.refill, this.size);
   }
 
-  add(amount: number, at: number): void {
-    this.countsUntil = Math.max(this.countsUntil, at) + amount * this.interval;
-    this.drawnAt = at;
+  set(level: number, at: number): void {
+    this.level = level;
+    this.levelTime = at;
   }
 
-  correct(change: number): void {
-    this.countsUntil += change * this.interval;
+  take(amount: number, at: number): void {
+    this.set(this.levelAt(at) - amount, at);
   }
 
-  remaining(now: number): number {
-    return rounded(this.size - this.missingAt(now) - this.held);
-  }
-
-  changesIn(now: number, amount = Math.floor(this.remaining(now)) + 1): number {
-    return Math.max(Math.min(amount, this.size) - this.remaining(now), 0) * this.interval;
-  }
-
-  private missingAt(now: number): number {
-    return this.countsUntil > now ? (this.countsUntil - now) / this.interval : 0;
+  /** How long until it holds `amount`, or is full if that is less. */
+  timeUntil(amount: number, now: number): number {
+    return Math.max(Math.min(amount, this.size) - this.levelAt(now), 0) / this.refill;
   }
 }

@@ -1,11 +1,11 @@
-import type { GateRequest, Permit, Refusal } from '../../engine/doors/gates';
+import type { GateRequest, Permit, Rejection } from '../../engine/doors/gates';
 import { Alarm, type Interrupts } from '../../signals/alarm';
 import { Heap } from '../../heap';
 import type { OpenQueue, Place } from '../../queue';
 import { FairLane, type Tenant } from './fair-lane';
 import type { Preference } from './limit';
 
-type Answer = Permit | Refusal;
+type Answer = Permit | Rejection;
 
 /** One attempt in the line. */
 export interface Waiter {
@@ -31,7 +31,7 @@ export class WaitingLine {
   size = 0;
   firstAttempts = 0;
   private readonly lanes = new Map<number, Lane>();
-  private readonly unwilling = new Map<Waiter, Refusal>();
+  private readonly unwilling = new Map<Waiter, Rejection>();
   private readonly order = new Heap<Lane>();
 
   /** `onImpatience` must answer a waiter that has been aborted, recalled or kept for too long. */
@@ -74,7 +74,7 @@ export class WaitingLine {
   }
 
   /** For an attempt that waits only for a store's answer. If there is no room, it gets `objection`. */
-  joinUntilAnswer(request: GateRequest, joinedAt: number, objection: Refusal): Promise<Answer> {
+  joinUntilAnswer(request: GateRequest, joinedAt: number, objection: Rejection): Promise<Answer> {
     return new Promise((resolve) => {
       const entry = this.add(request, joinedAt, resolve);
       this.unwilling.set(entry, objection);

@@ -1,13 +1,11 @@
 // In Cloudflare Workers, each attempt that waits or runs has a heartbeat in its own request. That keeps
 // a waiting request from being cancelled as hung, and shows when a request has ended and left its place.
-import { type GateRequest, type Permit, type Refusal, stop } from '../../engine/doors/gates';
+import { type GateRequest, NEVER_RAN, type Permit, type Rejection } from '../../engine/doors/gates';
 import { andThen, type MaybeAsync } from '../../maybe-async';
 import { Dispatcher } from './dispatcher';
 
 const BEAT_EVERY = 250;
 const DEAD_AFTER = 1500;
-
-const REQUEST_ENDED = /* @__PURE__ */ stop('aborted', undefined);
 
 class Heartbeat {
   lastAt = performance.now();
@@ -28,12 +26,12 @@ export class WorkersDispatcher extends Dispatcher {
   private readonly holders = new Map<Heartbeat, () => void>();
   private isSweeping = false;
 
-  override enter(request: GateRequest): MaybeAsync<Permit | Refusal> {
+  override acquire(request: GateRequest): MaybeAsync<Permit | Rejection> {
     this.sweep();
     const heartbeat = new Heartbeat(() => this.line.size && this.dispatch());
     this.heartbeats.set(request, heartbeat);
     try {
-      return andThen(super.enter(request), (answer) => {
+      return andThen(super.acquire(request), (answer) => {
         if (answer.type !== 'permit') heartbeat.stop();
         return answer;
       });
@@ -52,21 +50,22 @@ export class WorkersDispatcher extends Dispatcher {
   protected override admit(request: GateRequest, joinedAt: number, now: number): Permit {
     const slot = super.admit(request, joinedAt, now);
     const heartbeat = this.heartbeats.get(request) as Heartbeat;
-    const end = (slot.onEnd as NonNullable<Permit['onEnd']>).bind(slot);
+    const release = slot.release.bind(slot);
     const leave = (): void => {
       const giveBack = this.holders.get(heartbeat);
       this.holders.delete(heartbeat);
       heartbeat.stop();
       giveBack?.();
     };
-    this.holders.set(heartbeat, () => end(REQUEST_ENDED));
-    slot.onEnd = (outcome, goesOn) => {
+    this.holders.set(heartbeat, () => release(NEVER_RAN));
+    slot.release = (report) => {
+      const { outcome, goesOn } = report;
       if (!this.holders.has(heartbeat)) return heartbeat.stop();
       // Work that goes on may be lost with its request too, so its end is not left to a promise.
-      this.holders.set(heartbeat, () => goesOn && this.capacity.free(outcome.type === 'done'));
+      this.holders.set(heartbeat, () => goesOn && this.capacity.free(outcome?.type === 'done'));
       void goesOn?.then(leave, leave);
       if (!goesOn) leave();
-      end(outcome, goesOn && new Promise(() => {}));
+      return release({ ...report, goesOn: goesOn && new Promise(() => {}) });
     };
     return slot;
   }

@@ -1,14 +1,14 @@
-import { type Refusal, requestFor } from '../../engine/doors/gates';
+import type { Outlook, Rejection } from '../../engine/doors/gates';
 import {
   announceGiveUp,
   Execution,
   grantRetry,
   type History,
+  requestFor,
   type Step,
   takeStep,
 } from '../../engine/doors/steps';
 import { nameOf } from '../../errors/links';
-import type { Outlook } from '../../guards/gate';
 import type { MaybeAsync } from '../../maybe-async';
 import { isControlFlow, type JobCall } from './job-call';
 import { failForGood, isClosing, postpone, retryLater, workerOf } from './job-moves';
@@ -53,7 +53,7 @@ export class Delivery<T> {
     if (step.reason === 'shutdown') {
       return postpone(job, token, isStopping(workerOf(job)) ? 0 : SHORTEST_POSTPONEMENT);
     }
-    if (step.type === 'refused') {
+    if (step.type === 'rejected') {
       if (isControlFlow(step.error)) throw step.error;
       return postpone(job, token, this.postponementFor(step));
     }
@@ -67,11 +67,14 @@ export class Delivery<T> {
     const { call, stored, control } = this;
     this.began = stored?.startedAt ?? Date.now();
     const execution = (this.execution = new Execution<T>(call, stored && this.historyIn(stored)));
-    if (!stored) return takeStep(execution);
+    const patience = control?.patienceFor(requestFor(execution, call));
+    if (!stored) return takeStep(execution, patience);
 
     // The gates are asked for a retry as it is delivered, where a refusal can postpone it.
     const obstacle = execution.interruption() ?? execution.reserve(0);
-    return obstacle ?? (control ? control.asRetry(takeStep(execution)) : takeStep(execution));
+    if (obstacle) return obstacle;
+    const step = takeStep(execution, patience);
+    return control ? control.asRetry(step) : step;
   }
 
   private historyIn({ attempts, startedAt, schedule, errorName }: StoredState): History {
@@ -88,15 +91,14 @@ export class Delivery<T> {
 
   /** Waits out a refusal here where that is cheaper than a round through the queue. */
   private async stepPastGates(control: WorkerControl): Promise<Step<T> | typeof HAND_BACK> {
-    const outlook = (): Outlook =>
-      control.sharedOutlook(requestFor(this.execution, this.call, false));
-    const isShut = (): boolean => !!outlook().refuse;
+    const outlook = (): Outlook => control.sharedOutlook(requestFor(this.execution, this.call));
+    const isShut = (): boolean => !!outlook().reject;
     const isRecovered = (): boolean => !isShut() && !outlook().probing;
     const giveUpAt = performance.now() + REFUND_PATIENCE;
     for (;;) {
       const step = await this.step();
       if (control.isResting && isRecovered()) control.resume();
-      if (step.type !== 'refused' || step.reason === 'shutdown' || isControlFlow(step.error)) {
+      if (step.type !== 'rejected' || step.reason === 'shutdown' || isControlFlow(step.error)) {
         return step;
       }
 
@@ -116,7 +118,7 @@ export class Delivery<T> {
   }
 
   /** Spread, so that postponed jobs do not all ask again at once. */
-  private postponementFor({ reason, retryAfter }: Refusal): number {
+  private postponementFor({ reason, retryAfter }: Rejection): number {
     const { job, policy } = this.call;
     if (reason === 'budget') return retryAfter * (0.1 + 0.9 * policy.random());
     // A long backlog behind one throttle comes back less often the more often it was turned away.

@@ -9,7 +9,7 @@ import {
 import { resumablePlanOf } from '../../engine/doors/plans';
 import type { Thrown } from '../../errors/matcher';
 import type { Executor } from '../../executor';
-import { keyedGatesOf } from '../../guards/gate-chain';
+import { chainOf } from '../../guards/gate-chain';
 import type { MaybeAsync } from '../../maybe-async';
 import { Delivery } from './delivery';
 import { bullmqErrors, JobCall } from './job-call';
@@ -63,13 +63,13 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
   } = checkOptions('retryingProcessor: options', options, ['key', 'cost', 'tenant']);
   if (costOf !== undefined) checkFunction('retryingProcessor: options.cost', costOf);
   if (tenantOf !== undefined) checkFunction('retryingProcessor: options.tenant', tenantOf);
-  if (keyOf !== undefined || keyedGatesOf(policy).length) {
+  if (keyOf !== undefined || chainOf(policy).keyedGates.length) {
     checkFunction('retryingProcessor: options.key', keyOf);
   }
 
   const controls = new WeakMap<Worker, WorkerControl>();
   function controlOf(worker: Worker): WorkerControl | undefined {
-    if (policy.gates && !controls.has(worker)) {
+    if (policy.gate && !controls.has(worker)) {
       controls.set(worker, new WorkerControl(worker, policy));
     }
     return controls.get(worker);
@@ -88,7 +88,7 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
     const control = controlOf(workerOf(job));
     const operation = (context: AttemptContext): MaybeAsync<Result> => processor(job, context);
     const call = new JobCall(
-      control?.policy ?? policy,
+      policy,
       executor.schedule,
       operation,
       costOf || tenantOf ? checkCallOptions('retryingProcessor: options', given) : given,
@@ -98,6 +98,6 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
     return control ? control.during(() => delivery.run()) : delivery.run();
   };
   // A worker makes a signal, at some cost, only for a processor that declares a parameter for it.
-  const needsSignal = policy.gates || !takesOnlyTheJob(processor);
+  const needsSignal = policy.gate || !takesOnlyTheJob(processor);
   return needsSignal ? deliver : (job, token) => deliver(job, token);
 }

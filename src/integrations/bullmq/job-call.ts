@@ -4,8 +4,8 @@ import {
   type CheckedOptions,
   FunctionCall,
   type Operation,
-  type Refusal,
-  refusal,
+  type Rejection,
+  rejection,
 } from '../../engine/doors/calls';
 import type { Policy, Schedule } from '../../engine/doors/plans';
 import type { Classification } from '../../errors/classifier';
@@ -54,8 +54,8 @@ export class JobCall<T> extends FunctionCall<T> {
     super(isLastStart(job) ? { ...policy, retriesOverride: 0 } : policy, schedule, send, options);
   }
 
-  inspect(value: T): Refusal | undefined {
-    return value instanceof Moved ? refusal('not-retryable', value.thrown, 0) : undefined;
+  inspect(value: T): Rejection | undefined {
+    return value instanceof Moved ? rejection('not-retryable', value.thrown, 0) : undefined;
   }
 
   /** `discarded` is set by `job.discard()`, in BullMQ 5. */

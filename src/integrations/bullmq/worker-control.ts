@@ -1,16 +1,11 @@
 import type { Worker } from 'bullmq';
-import type { GateRequest } from '../../engine/doors/gates';
+import type { GateRequest, Outlook } from '../../engine/doors/gates';
 import type { Policy } from '../../engine/doors/plans';
-import type { Gate, Outlook } from '../../guards/gate';
-import {
-  GateChain,
-  gatesOf,
-  keyedGatesOf,
-  linksOf,
-  outlookOf,
-  sharedGatesOf,
-} from '../../guards/gate-chain';
-import { LOOK_EVERY, Rest } from '../../guards/rest';
+import type { Patience } from '../../engine/doors/steps';
+import { quietly } from '../../errors/links';
+import { chainOf, type GateChain } from '../../guards/gate-chain';
+import { OPEN, outlookOf } from '../../guards/outlook';
+import { LOOK_EVERY, WaitingRoom } from '../../guards/waiting-room';
 
 /** A job that waits for one slow key holds a slot that jobs for the others could use. */
 const KEYED_PATIENCE = 1000;
@@ -28,43 +23,41 @@ export const isStopping = (worker: Worker): boolean => !!worker.closing || worke
 export class WorkerControl {
   /** The concurrency to go back to, while the worker rests. */
   private usualConcurrency: number | undefined = undefined;
-  private readonly behindGate = new Rest();
+  private readonly behindGate = new WaitingRoom();
 
   private deliveries = 0;
   private watch: ReturnType<typeof setInterval> | undefined = undefined;
   private recaller = new AbortController();
 
   private runningRetries = 0;
-  private readonly awaitingRefund = new Rest();
+  private readonly awaitingRefund = new WaitingRoom();
 
-  /** The executor's policy, with gates that hold a job only for as long as this worker can afford. */
-  readonly policy: Policy;
-  private readonly sharedGates: readonly Gate[];
-  private readonly keyedGates: readonly Gate[];
-  private readonly queuesByKey: boolean;
+  private readonly chain: GateChain;
 
   constructor(
     private readonly worker: Worker,
-    policy: Policy,
+    private readonly policy: Policy,
   ) {
-    this.sharedGates = sharedGatesOf(policy);
-    this.keyedGates = keyedGatesOf(policy);
-    this.queuesByKey = gatesOf(policy, 'Throttle').some(({ keyed }) => keyed);
-    const gates = new GateChain(linksOf(policy), (request) => this.amend(request));
-    this.policy = { ...policy, gates };
+    this.chain = chainOf(policy);
   }
 
   /** What the gates that all jobs share would do with any of them. */
   sharedOutlook(request: GateRequest): Outlook {
-    return outlookOf(this.sharedGates, request);
+    return outlookOf(this.chain.sharedGates, request);
   }
 
-  private amend(request: GateRequest): GateRequest {
-    const { closedFor, backlog } = outlookOf(this.keyedGates, request);
-    let { maxWait } = request;
-    if (Math.max(closedFor, backlog) > KEYED_PATIENCE) maxWait = 0;
-    else if (this.queuesByKey) maxWait = Math.min(maxWait, KEYED_PATIENCE);
-    return { ...request, maxWait, shutdown: this.recall };
+  /** For how long this worker can afford to let gates hold a job. One that breaks will do so when asked. */
+  patienceFor(request: GateRequest): Patience {
+    const { keyedGates, links } = this.chain;
+    const { closedFor, backlog } = quietly(() => outlookOf(keyedGates, request)) ?? OPEN;
+    const waitsByKey = links.some(
+      ({ name, isKeyed }) => isKeyed && (name === 'Throttle' || name === 'CustomGuard'),
+    );
+    const usual = waitsByKey ? KEYED_PATIENCE : Infinity;
+    return {
+      maxWait: Math.max(closedFor, backlog) > KEYED_PATIENCE ? 0 : usual,
+      recall: this.recall,
+    };
   }
 
   /** Closing or pausing a worker waits for any job that it holds, and so does a shutdown. */

@@ -1,8 +1,7 @@
 import type { Attributes, BatchObservableResult, Meter, ObservableGauge } from '@opentelemetry/api';
 import { badInput } from '../../check';
 import type { CircuitBreaker } from '../../guards/circuit-breaker';
-import type { GuardName } from '../../guards/gate';
-import type { Guard } from '../../guards/guard';
+import type { Guard, GuardName } from '../../guards/guard';
 import type { PerKey } from '../../guards/per-key';
 import type { RetryBudget } from '../../guards/retry-budget';
 import type { Throttle } from '../../guards/throttle/throttle';

@@ -18,6 +18,8 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
   private knownId: string | undefined = undefined;
   private readonly turns = new Turns();
   private readonly startsOf = new WeakMap<Turn, Starts>();
+  /** The turns that Redis has granted though it knew of a pause. */
+  private readonly pauseChecks = new WeakSet<Turn>();
   private readonly lessons: SharedLessons;
   /** Set only while the calls that it is for are starting. */
   private grant: ({ readonly turns: Grant } & Omit<Granted, 'mark'>) | undefined = undefined;
@@ -47,10 +49,10 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
     return (this.knownId ??= crypto.randomUUID());
   }
 
-  waitFor({ cost, excuses }: Demand, now: number): number {
+  waitFor({ cost, history }: Demand, now: number): number {
     if (this.link.isAway || this.grant?.turns.covers(cost)) return 0;
     const { told } = this;
-    return told?.call === excuses && told.until > now ? told.until - now : Infinity;
+    return told?.call === history && told.until > now ? told.until - now : Infinity;
   }
 
   take(turn: Turn): Granted | undefined {
@@ -59,8 +61,13 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
     if (!grant?.turns.covers(turn.cost)) return void this.tell();
     const { epoch, checksPause } = grant;
     const granted = { mark: grant.turns.take(turn.cost), epoch, checksPause };
+    if (checksPause || this.blockage(turn.takenAt)) this.pauseChecks.add(turn);
     this.lessons.take(turn, granted, turn.takenAt);
     return granted;
+  }
+
+  stillAllows(turn: Turn, now: number): boolean {
+    return this.pauseChecks.has(turn) || !this.blockage(now);
   }
 
   start(turn: Turn): void {
@@ -197,7 +204,7 @@ export class RedisLimit implements SharedLimit<Granted | undefined> {
     const now = readClock();
     const turns = new Grant(granted, wants, mark);
     const checkIn = checksPause ? Infinity : this.lessons.checkIn(now);
-    this.told = { call: first.excuses, until: now + Math.min(wait, checkIn) };
+    this.told = { call: first.history, until: now + Math.min(wait, checkIn) };
     this.isInLine = wait > 0 || (this.isInLine && !granted);
     if (this.host.settings.concurrency < Infinity) this.reportedPlaces += granted;
     this.grant = { turns, epoch: reply.view.epoch, checksPause };

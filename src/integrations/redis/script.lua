@@ -13,6 +13,7 @@ local POLL = 15
 local LONGEST_WAIT = 3000
 -- As in tally.ts.
 local SLICES = 500
+local PEAKS = 8
 -- The most entries that one run tidies away, so that its time is bounded.
 local CHORES = 20
 -- A statement is dropped once so many have been about other resources.
@@ -133,9 +134,53 @@ local function correct(corrections)
   add(state.totals, change, 1)
 end
 
+-- TOKEN BUCKETS. A bucket is drawn on by whatever has started since it was last looked at. Its peaks are
+-- its levels just before a draw, oldest and highest first, as in burst-meter.ts.
+
+local function bucketOf(given, totalIfNew)
+  local name = table.concat({ given.unit, given.rate, given.per, given.burst }, ' ')
+  local refill, total = given.rate / given.per, started()[given.unit] or 0
+  local bucket = state.buckets[name] or { level = given.burst, at = now, total = totalIfNew or total }
+  local peak, peaks = math.min(bucket.level + (now - bucket.at) * refill, given.burst), bucket.peaks or {}
+  while peaks[1] and peaks[#peaks].level <= peak do table.remove(peaks) end
+  table.insert(peaks, { at = now, level = peak })
+  if #peaks > PEAKS then
+    local oldest = table.remove(peaks, 1)
+    peaks[1].level = oldest.level
+  end
+  local level = math.max(math.min(peak - (total - bucket.total), given.burst), -given.burst)
+  bucket = { level = level, at = now, total = total, peaks = peaks, fullAt = now + (given.burst - level) / refill }
+  state.buckets[name] = bucket
+  keepFor(bucket.fullAt - now)
+  return bucket, refill
+end
+
+-- Tokens that would have spilled over the top since their turn started are not given back.
+local function correctBucket(bucket, given, corrections)
+  for _, correction in ipairs(corrections) do
+    local highest = bucket.level
+    for _, peak in ipairs(bucket.peaks) do
+      if peak.at > correction.at then highest = math.max(highest, peak.level) end
+    end
+    local applied = math.max(correction.change[given.unit] or 0, highest - given.burst)
+    for _, peak in ipairs(bucket.peaks) do
+      if peak.at > correction.at then peak.level = peak.level - math.min(applied, 0) end
+    end
+    bucket.level = bucket.level - applied
+  end
+  bucket.total = started()[given.unit] or 0
+end
+
 -- NEWS
 
-if message.corrections[1] then correct(message.corrections) end
+if message.corrections[1] then
+  local buckets = {}
+  for _, given in ipairs(message.rates) do
+    if given.burst then buckets[given] = bucketOf(given) end
+  end
+  correct(message.corrections)
+  for given, bucket in pairs(buckets) do correctBucket(bucket, given, message.corrections) end
+end
 local startedBefore, hasStarts = started(), next(message.started)
 for _, name in ipairs(redis.call('ZRANGEBYSCORE', endsKey, '-inf', now, 'LIMIT', 0, CHORES)) do
   local kind, id = name:match('^(%a+):(.*)$')
@@ -150,22 +195,11 @@ setLease('places', message.id, placesLease())
 add(add(add(state.totals, setLease('turns', message.id, turns), -1), turns, 1), message.started, 1)
 if hasStarts then logStarts(startedBefore) end
 
--- A token bucket is drawn on by whatever has started since it was last looked at.
-local function bucketOf(given)
-  local name = table.concat({ given.unit, given.rate, given.per, given.burst }, ' ')
-  local refill, total = given.rate / given.per, started()[given.unit] or 0
-  local old = state.buckets[name] or { level = given.burst, at = now, total = startedBefore[given.unit] or 0 }
-  local level = math.min(old.level + (now - old.at) * refill, given.burst) - (total - old.total)
-  level = math.max(math.min(level, given.burst), -given.burst)
-  state.buckets[name] = { level = level, at = now, total = total, fullAt = now + (given.burst - level) / refill }
-  keepFor(state.buckets[name].fullAt - now)
-  return level, refill
-end
 for name, bucket in pairs(state.buckets) do
   if now > bucket.fullAt + 60000 then state.buckets[name] = nil end
 end
 for _, given in ipairs(message.rates) do
-  if given.burst then bucketOf(given) end
+  if given.burst then bucketOf(given, startedBefore[given.unit] or 0) end
 end
 
 if message.forgets then state.latest, state.resources, state.epoch = {}, {}, state.epoch + 1 end
@@ -219,9 +253,9 @@ local function rateBound(given)
 end
 
 local function bucketBound(given)
-  local level, refill = bucketOf(given)
+  local bucket, refill = bucketOf(given)
   return {
-    room = level - (sums.turns[given.unit] or 0),
+    room = bucket.level - (sums.turns[given.unit] or 0),
     charge = function(cost) return amountOf(cost, given.unit) or 0 end,
     waitFor = function(short) return short / refill end,
   }

@@ -148,7 +148,7 @@ export class SharedQuotas {
   }
 }
 
-function startOf(demand: Omit<Demand, 'excuses'>, { turns }: Mark, takenAt: number): Start {
+function startOf(demand: Omit<Demand, 'history'>, { turns }: Mark, takenAt: number): Start {
   const { cost, isRetry, priority } = demand;
   return { number: turns, takenAt, awaited: 1, cost, isRetry, priority };
 }

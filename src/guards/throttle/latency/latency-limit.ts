@@ -91,18 +91,22 @@ export class LatencyLimit implements Limit<void> {
     this.growsAt = from + Math.max(this.doublingTime(turn), toConnect) / (Math.LN2 * this.limit);
   }
 
+  stillAllows(_: Turn, now: number, { awaited }: Load): boolean {
+    return !this.isTroubled(now) || awaited <= Math.ceil(this.limit);
+  }
+
   hear(report: Report): void {
     const { turn, result, outcome } = report;
     const { gauge } = this;
     if (result !== 'unclear' && result !== 'unused' && result !== 'timed-out') {
       this.stall = undefined;
     }
-    if (result === 'timed-out' && outcome.type === 'failed') {
+    if (result === 'timed-out' && outcome?.type === 'failed') {
       const now = report.heardAt;
       const stalledSince = this.blockage(now)?.stalledSince ?? now;
       this.stall = { pausedFor: 0, stalledSince, lastError: outcome.error };
       if (gauge.addTimeout(now - turn.takenAt, outcome.source)) this.learn(report, Infinity);
-    } else if (outcome.type === 'done' && result === 'accepted' && gauge.timeout < Infinity) {
+    } else if (outcome?.type === 'done' && result === 'accepted' && gauge.timeout < Infinity) {
       const now = report.heardAt;
       gauge.add(now - turn.takenAt, turn.awaited);
       if (gauge.timeout < Infinity) this.learn(report, now - turn.takenAt);

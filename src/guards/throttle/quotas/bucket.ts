@@ -1,4 +1,5 @@
 // A quota that refills evenly. Its reset is when it would be full, which gives the rate.
+import { TokenBucket } from '../token-bucket';
 import type { Allowance } from './allowance';
 import type { Need, Reading, Start, Supply } from './supply';
 
@@ -27,20 +28,16 @@ function refillOf(reading: Reading): number {
 }
 
 export class Bucket implements Supply {
-  private limit = 0;
-  /** For each millisecond. */
-  private refill = 0;
-  private level = 0;
-  private levelTime = 0;
+  private readonly tokens = new TokenBucket(0, 0);
   private newest: Reading | undefined = undefined;
   largestRefused = 0;
 
   levelAt(now: number): number {
-    return Math.min(this.level + (now - this.levelTime) * this.refill, this.limit);
+    return this.tokens.levelAt(now);
   }
 
   allowanceFor({ unit, charge, error, isRetry, yields }: Need, now: number): Allowance {
-    const { limit, refill } = this;
+    const { size: limit, refill } = this.tokens;
     const reserve = Math.min(RESERVE * error, limit / 4) + (yields ? HEADROOM * limit : 0);
     const needed = Math.min(Math.max(charge, isRetry ? this.largestRefused : 0) + reserve, limit);
     return { unit, charge, room: this.levelAt(now) - needed + charge, refill, changesIn: Infinity };
@@ -48,44 +45,43 @@ export class Bucket implements Supply {
 
   spentFor(amount: number, now: number): number {
     const { remaining, turn } = this.newest as Reading;
-    return Math.max(turn.takenAt + (amount - remaining) / this.refill - now, 0);
+    return Math.max(turn.takenAt + (amount - remaining) / this.tokens.refill - now, 0);
   }
 
   changesIn(now: number): number {
-    const level = this.levelAt(now);
-    return (Math.min(Math.floor(Math.max(level, 0)) + 1, this.limit) - level) / this.refill;
+    return this.tokens.timeUntil(Math.floor(Math.max(this.levelAt(now), 0)) + 1, now);
   }
 
   spend(amount: number, { takenAt }: Start): void {
     const level = this.levelAt(takenAt);
-    const missed = level < this.limit ? 0 : Math.min(TRANSIT * this.refill, (level - amount) / 5);
-    this.level = level - amount - missed;
-    this.levelTime = takenAt;
+    const missed =
+      level < this.tokens.size ? 0 : Math.min(TRANSIT * this.tokens.refill, (level - amount) / 5);
+    this.tokens.take(amount + missed, takenAt);
   }
 
   usedBetween(previous: Reading, { turn, remaining }: Reading): number {
-    const refilled = (turn.takenAt - previous.turn.takenAt) * this.refill;
-    return Math.min(previous.remaining + refilled, this.limit) - remaining;
+    const refilled = (turn.takenAt - previous.turn.takenAt) * this.tokens.refill;
+    return Math.min(previous.remaining + refilled, this.tokens.size) - remaining;
   }
 
   /** The figure is for the moment that the request arrived, and only the newest request's counts. */
   read(reading: Reading, spentSince: number): void {
     const { turn, refused, hint, limit, remaining } = reading;
-    if (!this.refill || !isFull(reading)) {
+    if (!this.tokens.refill || !isFull(reading)) {
       // A reset that is rounded up understates the rate, so the highest of late is the nearest.
-      const known = reading.resetError && limit === this.limit ? FADE * this.refill : 0;
-      this.refill = Math.max(refillOf(reading), known);
+      const known =
+        reading.resetError && limit === this.tokens.size ? FADE * this.tokens.refill : 0;
+      this.tokens.refill = Math.max(refillOf(reading), known);
     }
     // While most of it is left, a refusal is more likely some other limit's.
     const wasShort = refused && remaining < limit / 2;
     const mayBeLarge = wasShort && !reading.lacksCost;
-    const needed = mayBeLarge ? remaining + (hint ? hint * this.refill : remaining) : 0;
+    const needed = mayBeLarge ? remaining + (hint ? hint * this.tokens.refill : remaining) : 0;
     this.largestRefused = Math.max(FADE * this.largestRefused, needed);
     if (turn.number < (this.newest?.turn.number ?? 0)) return;
 
     this.newest = reading;
-    this.limit = limit;
-    this.level = remaining - spentSince;
-    this.levelTime = turn.takenAt;
+    this.tokens.size = limit;
+    this.tokens.set(remaining - spentSince, turn.takenAt);
   }
 }

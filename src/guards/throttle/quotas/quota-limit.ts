@@ -45,6 +45,11 @@ export class QuotaLimit implements Limit<Spending> {
     return quotas.spending;
   }
 
+  /** A turn was taken on figures that a later 429 has corrected. */
+  stillAllows({ takenAt }: Turn): boolean {
+    return !this.quotas.latest.some(({ claim }) => (claim.refusedAt ?? -Infinity) > takenAt);
+  }
+
   hear(report: Report, sent: Spending): Finding | void {
     const { quotas } = this;
     const { turn, result, refusal } = report;

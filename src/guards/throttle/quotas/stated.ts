@@ -27,9 +27,9 @@ export interface Answer extends Said {
 
 const UNSEEN: Said = { stated: [], isSilent: false };
 
-function headersOf(outcome: Outcome<unknown>): unknown {
-  if (outcome.type === 'done') return headersOn(outcome.value);
-  if (outcome.type !== 'failed') return undefined;
+function headersOf(outcome: Outcome<unknown> | undefined): unknown {
+  if (outcome?.type === 'done') return headersOn(outcome.value);
+  if (outcome?.type !== 'failed') return undefined;
   return replyOf(outcome.error)?.headers ?? headersOn(outcome.error);
 }
 
@@ -37,7 +37,7 @@ function headersOf(outcome: Outcome<unknown>): unknown {
 export function saidIn({ result, outcome, refusal }: Report): Said | undefined {
   if (result === 'unclear' || result === 'unused') return undefined;
   const headers = headersOf(outcome);
-  const isSuccess = outcome.type === 'done';
+  const isSuccess = outcome?.type === 'done';
   const stated = headers
     ? quotasIn(headers).filter((quota): quota is Stated => quota.remaining !== undefined)
     : UNSEEN.stated;

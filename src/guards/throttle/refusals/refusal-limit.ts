@@ -39,10 +39,13 @@ const BAD_CALLS_TO_DOUBT = 2;
 /** A service that takes all it is sent for this long has no limit that a burst would meet. */
 const HEALTHY_FOR = 5000;
 
-/** A receipt is the turn's place among the round's evidence, or this. */
-const NO_EVIDENCE = 0;
+/** A turn is given its `place` among the round's evidence as it starts, since it may never start. */
+interface Receipt {
+  readonly isEvidence: boolean;
+  place: number;
+}
 
-export class RefusalLimit implements Limit<number> {
+export class RefusalLimit implements Limit<Receipt> {
   readonly name = 'refusals';
   private cuts = new Cuts();
   private readonly strikes = new Strikes();
@@ -61,7 +64,7 @@ export class RefusalLimit implements Limit<number> {
 
   constructor(private readonly host: { readonly settings: { readonly maxPause: number } }) {}
 
-  waitFor({ isRetry, excuses: { strikes } }: Demand, now: number, load: Load): number {
+  waitFor({ isRetry, history: { strikes } }: Demand, now: number, load: Load): number {
     const { pause, pace, round } = this;
     if (pause) return pause.waitAt(now, isRetry);
     const wait = pace ? pace.waitAt(now, load.awaited) : 0;
@@ -71,12 +74,12 @@ export class RefusalLimit implements Limit<number> {
     return Math.max(wait, round.last.takenAt + silence - now);
   }
 
-  take(turn: Turn): number {
+  take(turn: Turn): Receipt {
     const { takenAt: now, isRetry, overtook } = turn;
     if (this.pause && now > this.pause.end + FORGET_AFTER) this.forget();
     if (this.pause && !this.pause.probe) {
       this.pause.send(turn);
-      return ++(this.round as Round).places;
+      return { isEvidence: true, place: 0 };
     }
     if (this.pause) this.resume(this.pause);
 
@@ -87,10 +90,19 @@ export class RefusalLimit implements Limit<number> {
     // A call that is refused again and again is one piece of evidence, unless there is no other.
     const isEvidence = !isRetry || (!overtook && this.believesInLimit);
     this.firstAttemptsOwed = isEvidence ? Math.max(this.firstAttemptsOwed - 1, 0) : 2;
-    return isEvidence ? ++round.places : NO_EVIDENCE;
+    return { isEvidence, place: 0 };
   }
 
-  hear(report: Report, place: number): Finding | undefined {
+  start(_turn: Turn, _now: number, receipt: Receipt): void {
+    if (receipt.isEvidence && this.round) receipt.place = ++this.round.places;
+  }
+
+  /** A turn from before a pause or a cut was taken at a pace that has proved too high. */
+  stillAllows(turn: Turn): boolean {
+    return this.pause ? turn === this.pause.probe : turn.number >= (this.round?.first.number ?? 0);
+  }
+
+  hear(report: Report, { place }: Receipt): Finding | undefined {
     const { turn, result, refusal } = report;
     const { pause, round } = this;
     const isProbe = turn === pause?.probe;

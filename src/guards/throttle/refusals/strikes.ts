@@ -25,8 +25,8 @@ export class Strikes {
 
   /** Gives the turn at which its call was first refused, if that was an earlier one. */
   refuse(turn: Turn): Turn | undefined {
-    const first = this.firstRefused.get(turn.excuses);
-    if (!first) this.firstRefused.set(turn.excuses, turn);
+    const first = this.firstRefused.get(turn.history);
+    if (!first) this.firstRefused.set(turn.history, turn);
     return first;
   }
 

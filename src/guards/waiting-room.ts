@@ -5,7 +5,7 @@ import { Alarm, type Interrupts, isInterrupted } from '../signals/alarm';
 export const LOOK_EVERY = 100;
 const LONGEST_GAP = 1000;
 
-/** How one call rests. */
+/** How one call waits. */
 export interface Stay {
   /** It gives up after this long, and on an interrupt. */
   readonly most: number;
@@ -16,7 +16,7 @@ export interface Stay {
 }
 
 /** The calls of a batch or a worker that a gate has turned away. One at a time is woken to ask again. */
-export class Rest {
+export class WaitingRoom {
   private readonly first = new Queue<() => void>();
   private readonly others = new Queue<() => void>();
   private look: Alarm | undefined = undefined;
