@@ -25,7 +25,7 @@ import {
 import { finish } from '../support/throttled';
 
 /** A guard that first does `before`, and notes what its permits hear. */
-function noting(before = (_) => {}) {
+function noting(before = jest.fn()) {
   const results = [];
   const permit = { release: (result) => results.push(result) };
   return {

@@ -5,7 +5,7 @@ import { times } from '../support/throttled';
 import { answer, api, failedOf, now, simulate, sleep, windowed } from '../support/virtual';
 
 describe('a throttle for each key, beside a shared cap,', () => {
-  function thousandCalls(send, prepare = (_) => {}) {
+  function thousandCalls(send, prepare = jest.fn()) {
     const throttles = perKey(() => new Throttle());
     const executor = api.withThrottle(throttles).withThrottle(new Throttle({ concurrency: 10 }));
     return simulate(() => {

@@ -1,7 +1,7 @@
 import { UsageError } from '../check';
 import { TimeoutError } from '../errors/timeout-error';
 import { isThenable, type MaybeAsync } from '../maybe-async';
-import { type CallLabels, notify, type Observer } from '../observe/events';
+import { type CallLabels, type HeldBy, notify, type Observer } from '../observe/events';
 import { reasonOf } from '../signals/abort-watch';
 import type { Scope } from '../signals/scope';
 import { sleep } from '../signals/sleep';
@@ -39,7 +39,7 @@ export class Execution<T> {
   /** Whether the gates have heard of it. */
   gated: boolean;
   /** The latest attempt that the observers have heard is queued. */
-  lastHeldAttempt = 0;
+  private lastHeldAttempt = 0;
   /** The attempt that failed last, for as long as the caller may yet get what it gave. */
   held: Attempt<T> | undefined = undefined;
   readonly state: RetryState;
@@ -168,7 +168,7 @@ export class Execution<T> {
 
   /** Asks the gates, if there are any, whether an attempt may start. An `earlier` answer stands if it is still true. */
   admit(attempt: Attempt<T>, earlier?: Permit | GiveUp): MaybeAsync<Permit | GiveUp> | undefined {
-    const { call, patience, hedged, isUnderWay, outcome } = attempt;
+    const { call, isUnderWay, outcome } = attempt;
     const gate = call.gate ?? this.policy.gate;
     if (!gate || isUnderWay) return undefined;
     if (earlier && (earlier.type !== 'permit' || outcome || (earlier.isValid?.() ?? true))) {
@@ -176,7 +176,7 @@ export class Execution<T> {
     }
     earlier?.release(NEVER_RAN);
     try {
-      return this.interruption() ?? gate.acquire(requestFor(this, call, patience, hedged));
+      return this.interruption() ?? gate.acquire(requestFor(this, call, attempt));
     } catch (fault) {
       return this.guardsFault(fault);
     }
@@ -221,6 +221,13 @@ export class Execution<T> {
   /** Resolves after the delay, or on an abort or a shutdown. */
   sleep(delay: number): Promise<void> {
     return sleep(delay, this, this.policy.unref);
+  }
+
+  /** Only the first gate that queues an attempt tells the observers. */
+  announceHold(call: Call<T>, attempt: number, heldBy: HeldBy, wait: number): void {
+    if (this.lastHeldAttempt === attempt) return;
+    this.lastHeldAttempt = attempt;
+    this.announce('onHold', { attempt, heldBy, wait }, call);
   }
 
   /** Tells the observers of an event of `call`. */

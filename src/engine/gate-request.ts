@@ -1,26 +1,38 @@
+import type { HeldBy } from '../observe/events';
 import type { Call } from './call';
-import type { Execution } from './execution';
-import type { GateRequest } from './gate';
+import type { GateRequest, Patience, ThrottleHistory } from './gate';
+import type { Policy } from './policy';
 
-/** Shortens an attempt's wait for its gates, where it has somewhere else to go. */
-export interface Patience {
-  readonly maxWait?: number | undefined;
-  /** Ends the wait. It must also follow the executor's shutdown signal. */
-  readonly recall?: AbortSignal | undefined;
+/** What a request is made from: an execution, and one of its attempts. */
+interface ExecutionSoFar<T> {
+  readonly policy: Policy;
+  readonly signal: AbortSignal | undefined;
+  readonly beganAt: number | undefined;
+  readonly attempts: number;
+  readonly lastError: unknown;
+  readonly gated: boolean;
+  readonly state: ThrottleHistory;
+  announceHold(call: Call<T>, attempt: number, heldBy: HeldBy, wait: number): void;
+}
+
+interface NextAttempt {
+  readonly number: number;
+  readonly hedged: boolean;
+  readonly patience?: Patience | undefined;
 }
 
 /** All that a gate is told of an execution's next attempt. */
 export function requestFor<T>(
-  execution: Execution<T>,
+  execution: ExecutionSoFar<T>,
   call: Call<T>,
-  patience?: Patience,
-  hedged = false,
+  next?: NextAttempt,
 ): GateRequest {
   const { policy, attempts, beganAt = 0 } = execution;
   const { timeout, deadline, maxDuration, observers } = policy;
   const { options } = call;
+  const patience = next?.patience;
   const maxWait = patience?.maxWait ?? Infinity;
-  const attempt = hedged ? attempts : attempts + 1;
+  const attempt = next?.number ?? attempts + 1;
   const isHeard = observers.length > 0 && observers.some(({ onHold }) => onHold);
   return {
     key: policy.gate?.readsKey ? options.key : undefined,
@@ -29,7 +41,7 @@ export function requestFor<T>(
     priority: policy.priority,
     attempt,
     isRetry: attempts > 0,
-    hedged,
+    hedged: !!next?.hedged,
     isNew: !execution.gated,
     isMixed: !!call.isMixed,
     startBy: Math.min(
@@ -42,19 +54,6 @@ export function requestFor<T>(
     shutdown: patience?.recall ?? policy.shutdown,
     lastError: execution.lastError,
     history: execution.state,
-    onHold: isHeard ? holdListener(execution, call, attempt) : undefined,
-  };
-}
-
-/** Only the first gate that queues an attempt tells the observers. */
-function holdListener<T>(
-  execution: Execution<T>,
-  call: Call<T>,
-  attempt: number,
-): GateRequest['onHold'] {
-  return (heldBy, wait) => {
-    if (execution.lastHeldAttempt === attempt) return;
-    execution.lastHeldAttempt = attempt;
-    execution.announce('onHold', { attempt, heldBy, wait }, call);
+    onHold: isHeard ? execution.announceHold.bind(execution, call, attempt) : undefined,
   };
 }

@@ -14,6 +14,13 @@ export interface ThrottleHistory {
   strikes?: number;
 }
 
+/** Shortens an attempt's wait for its gates, where it has somewhere else to go. */
+export interface Patience {
+  readonly maxWait?: number | undefined;
+  /** Ends the wait. It must also follow the executor's shutdown signal. */
+  readonly recall?: AbortSignal | undefined;
+}
+
 /** One attempt that wants to start. A gate that makes it wait must let it go on an interrupt. */
 export interface GateRequest extends Interrupts {
   /** Given only if a gate `readsKey`, since it may be costly to work out. */

@@ -5,7 +5,7 @@ import { Attempt } from './attempt';
 import { AttemptContext } from './attempt-context';
 import { type Call, inspect } from './call';
 import { Execution } from './execution';
-import type { Patience } from './gate-request';
+import type { Patience } from './gate';
 import { nextSerial } from './inner-warnings';
 import { failureOf, type GiveUp, type Step } from './outcome';
 import { hasTimeLimit, type Policy } from './policy';

@@ -4,4 +4,4 @@ export { Execution, type History } from '../execution';
 export { takeStep } from '../loop';
 export type { Step } from '../outcome';
 export { announceGiveUp, grantRetry } from '../step';
-export { type Patience, requestFor } from '../gate-request';
+export { requestFor } from '../gate-request';

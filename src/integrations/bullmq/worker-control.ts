@@ -1,7 +1,6 @@
 import type { Worker } from 'bullmq';
-import type { GateRequest, Outlook } from '../../engine/doors/gates';
+import type { GateRequest, Outlook, Patience } from '../../engine/doors/gates';
 import type { Policy } from '../../engine/doors/plans';
-import type { Patience } from '../../engine/doors/steps';
 import { quietly } from '../../errors/links';
 import { chainOf, type GateChain } from '../../guards/gate-chain';
 import { OPEN, outlookOf } from '../../guards/outlook';
