@@ -2,6 +2,7 @@
 import { cpus } from 'node:os';
 import { reportBullmq } from './bullmq.mjs';
 import { reportBundleSize } from './bundle-size.mjs';
+import { reportBreaker } from './outcomes/breaker.mjs';
 import { reportLimits, reportRandomServices } from './outcomes/limits.mjs';
 import { reportPrograms } from './outcomes/programs.mjs';
 import { reportQuotas, reportRandomQuotas } from './outcomes/quotas.mjs';
@@ -30,6 +31,7 @@ const reports = {
   quotas: reportQuotas,
   'random-quotas': reportRandomQuotas,
   outcomes: reportOutcomes,
+  breaker: reportBreaker,
   waiting: reportWaiting,
   queueing: reportQueueing,
   tenants: reportTenants,

@@ -43,6 +43,7 @@ import {
   pollWhile,
   previewDelays,
   type Rule,
+  withCallDeadline,
 } from './engine/doors/plans';
 import type { Classifier } from './errors/classifier';
 import { compileMatcher, type Matched, type Matcher, type Thrown } from './errors/matcher';
@@ -57,7 +58,7 @@ import {
   type RetryEvent,
   type SuccessEvent,
 } from './observe/events';
-import type { CircuitBreaker } from './guards/circuit-breaker';
+import type { CircuitBreaker } from './guards/breaker/circuit-breaker';
 import { type CustomGuard, customGate } from './guards/custom-guard';
 import { addGate } from './guards/gate-chain';
 import type { Guard, GuardName } from './guards/guard';
@@ -148,8 +149,11 @@ export class Executor<Fallback = never> {
   ): Promise<Awaited<T> | Fallback> {
     checkFunction('execute', fn);
     const checked = checkCallOptions('execute: options', options);
-    const { plan, schedule } = this;
-    return run(new FunctionCall(plan, schedule, fn as Operation<Awaited<T>>, checked), plan.runner);
+    const plan = withCallDeadline(this.plan, checked.deadline);
+    return run(
+      new FunctionCall(plan, this.schedule, fn as Operation<Awaited<T>>, checked),
+      plan.runner,
+    );
   }
 
   /** Like `execute`, but never rejects: it resolves with a report of how the execution ended. */
@@ -159,7 +163,8 @@ export class Executor<Fallback = never> {
   ): Promise<Settled<Awaited<T> | Fallback>> {
     checkFunction('executeSettled', fn);
     const checked = checkCallOptions('executeSettled: options', options);
-    const call = new SettledCall(this.plan, this.schedule, fn as Operation<Awaited<T>>, checked);
+    const plan = withCallDeadline(this.plan, checked.deadline);
+    const call = new SettledCall(plan, this.schedule, fn as Operation<Awaited<T>>, checked);
     return call.settle(this.plan.runner, (settled) => settled);
   }
 

@@ -52,11 +52,9 @@ export type {
 } from './observe/events';
 export { RetryStats, type RetryCounts } from './observe/retry-stats';
 
-export {
-  CircuitBreaker,
-  type CircuitBreakerOptions,
-  type CircuitState,
-} from './guards/circuit-breaker';
+export type { CircuitOverride, CircuitState } from './guards/breaker/circuit';
+export { CircuitBreaker, type CircuitBreakerSnapshot } from './guards/breaker/circuit-breaker';
+export type { CircuitBreakerOptions } from './guards/breaker/settings';
 export type { CustomGuard, GuardContext, GuardPermit } from './guards/custom-guard';
 export type { GuardResult } from './engine/doors/gates';
 export { Hedge, type HedgeOptions } from './guards/hedge';

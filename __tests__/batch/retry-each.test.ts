@@ -51,10 +51,11 @@ test('it gives each item’s report as it ends, and a failure does not end it', 
         stopReason: 'exhausted',
         attempts: 2,
         elapsed: 0,
+        queued: 0,
         errors: ['failure 1', 'failure 2'],
       },
-      { item: 10, index: 2, ok: true, value: 20, attempts: 1, elapsed: 10, errors: [] },
-      { item: 30, index: 0, ok: true, value: 60, attempts: 1, elapsed: 30, errors: [] },
+      { item: 10, index: 2, ok: true, value: 20, attempts: 1, elapsed: 10, queued: 0, errors: [] },
+      { item: 30, index: 0, ok: true, value: 60, attempts: 1, elapsed: 30, queued: 0, errors: [] },
     ],
   });
 });

@@ -45,7 +45,8 @@ function setUp(options?) {
 test.each([
   [{}, 'f', 'closed'],
   [{}, 'ff', 'open'],
-  [{}, 'fs', 'open'],
+  [{}, 'fs', 'closed'],
+  [{}, 'sf', 'open'],
   [{}, 'ssf', 'closed'],
   [{}, 'sssssssff', 'open'],
   [{}, 'ssfsssfsssf', 'closed'],
@@ -290,7 +291,13 @@ class Model {
     } else if (outcome !== 'abort') {
       const judged = (this.outcomes = [...this.outcomes, outcome].slice(-this.window));
       const failures = judged.filter((each) => each === 'failure').length;
-      if (judged.length >= 2 && failures / judged.length >= this.failureRate) this.enter('open');
+      if (
+        outcome === 'failure' &&
+        judged.length >= 2 &&
+        failures / judged.length >= this.failureRate
+      ) {
+        this.enter('open');
+      }
     }
   }
 }
@@ -333,7 +340,7 @@ test('through random outcomes, overlaps and clock steps, it follows the model an
           }
           expect(breaker.state).toBe(model.state);
         }
-        // Whatever still hangs, a healthy service closes it. A success may first complete a bad window.
+        // Whatever still hangs, a healthy service closes it.
         for (let round = 0; round < 2; round++) {
           jest.advanceTimersByTime(1000);
           await calls('ssssss');

@@ -63,6 +63,19 @@ test('a job that a custom guard rejects is delayed, and spends no retry', async 
   expect(askedAt[1] - askedAt[0]).toBeGreaterThanOrEqual(700);
 });
 
+test('to a breaker, one bad job is one failure once another has succeeded', async () => {
+  const breaker = new CircuitBreaker();
+  await queue.add('bad', {});
+  const good = await queue.add('good', {});
+  work(
+    quick(3).withDelay(100).withCircuitBreaker(breaker),
+    ({ name }) => name === 'good' || Promise.reject('bad'),
+  );
+  await ended(good);
+  await until(async () => await queue.getFailedCount());
+  expect(breaker.snapshot()).toMatchObject({ calls: 2, failures: 1 });
+});
+
 describe('execute and the adapter give the same attempts and delays', () => {
   const five = new Executor().withRetries(5).withDelay(10);
   const rules = [

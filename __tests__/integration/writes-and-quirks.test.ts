@@ -101,6 +101,31 @@ const EXPECTED = {
       applied: 1,
     },
   },
+  'service-recipes.mjs': {
+    'a chain: impatient callers leave the breaker closed, and an outage opens it': {
+      impatient: [503],
+      patient: 200,
+      whileOpen: [503, 0],
+    },
+    'a configuration file: a change is applied, and a bad one is not': {
+      retries: 2,
+      rate: 500,
+      failures: 1,
+      hasBudget: true,
+      logged: [expect.stringMatching(/rate: .*-1/)],
+    },
+    'the last good value: each key has its own, and a key with none gets the error': [
+      { name: 'a' },
+      { name: 'b' },
+      'down',
+    ],
+    'a token that has expired is refreshed once': { refreshes: 1, ends: [200] },
+    'a persistent 401 is refreshed once': { refreshes: 1, ends: [401] },
+    'a revoked token gives a useful error': {
+      refreshes: 1,
+      ends: ['Could not refresh the access token: revoked'],
+    },
+  },
   // Unless it is plainly something else, the number of times that each is applied.
   'recipes.mjs': {
     'an LLM call': 1,

@@ -13,7 +13,15 @@ import {
 } from '@opentelemetry/sdk-trace-base';
 import { CircuitBreaker, Hedge, perKey, RetryBudget, Throttle } from 'retry-executor';
 import { observeGuards, otelObserver } from 'retry-executor/otel';
-import { alwaysThrows, named, never, quick, sleep, throwsInTurn } from '../support/operations';
+import {
+  alwaysThrows,
+  named,
+  never,
+  play,
+  quick,
+  sleep,
+  throwsInTurn,
+} from '../support/operations';
 
 const busy = named('BusyError', { message: 'https://secret.example/?token=1' });
 
@@ -46,8 +54,9 @@ test('records counters and a delay histogram, with no error text', async () => {
     .withDelay(2)
     .withName('db')
     .withObserver(otelObserver({ meterProvider }));
-  await executor.execute(throwsInTurn(busy));
-  await executor.executeSettled(alwaysThrows(busy));
+  await play(executor, throwsInTurn(busy));
+  await play(executor, alwaysThrows(busy));
+  jest.useRealTimers();
 
   const failure = { 'retry_executor.name': 'db', 'error.type': 'BusyError' };
   const succeeded = { 'retry_executor.name': 'db', 'retry_executor.outcome': 'success' };
@@ -60,6 +69,10 @@ test('records counters and a delay histogram, with no error text', async () => {
     'retry_executor.attempts {attempt}': [
       [succeeded, 2],
       [exhausted, 3],
+    ],
+    'retry_executor.execution.duration s': [
+      [succeeded, expect.objectContaining({ count: 1, sum: 0.002 })],
+      [exhausted, expect.objectContaining({ count: 1, sum: 0.004 })],
     ],
     'retry_executor.retries {retry}': [[failure, 3]],
     'retry_executor.retry.delay s': [
@@ -175,6 +188,10 @@ describe('observeGuards', () => {
         state('closed', 1),
         state('open', 1),
         state('half-open', 0),
+      ],
+      'retry_executor.breaker.override {breaker}': [
+        [of('payments', { 'retry_executor.override': 'isolated' }), 1],
+        [of('payments', { 'retry_executor.override': 'disabled' }), 0],
       ],
     });
   });

@@ -20,9 +20,12 @@ test('an observer hears each retry and the end, under the executor’s name', as
   await play(executor, alwaysThrows('b'));
   expect(recorder.events).toEqual([
     ['retry', { name: 'db', attempt: 1, error: 'a', delay: 10, elapsed: 0 }],
-    ['success', { name: 'db', attempts: 2, elapsed: 10 }],
+    ['success', { name: 'db', attempts: 2, elapsed: 10, queued: 0 }],
     ['retry', { name: undefined, attempt: 1, error: 'b', delay: 10, elapsed: 0 }],
-    ['give-up', { name: undefined, attempts: 2, error: 'b', stopReason: 'exhausted', elapsed: 10 }],
+    [
+      'give-up',
+      { name: undefined, attempts: 2, error: 'b', stopReason: 'exhausted', elapsed: 10, queued: 0 },
+    ],
   ]);
 });
 

@@ -49,6 +49,7 @@ const neverRan = ({ reason, error }: GiveUp): Settled<never> => ({
   stopReason: reason,
   attempts: 0,
   elapsed: 0,
+  queued: 0,
   errors: [],
 });
 

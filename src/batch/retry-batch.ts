@@ -10,7 +10,13 @@ import {
   run,
   stop,
 } from '../engine/doors/calls';
-import { checkNoPolling, type Policy, unhedgedPlanOf, type Schedule } from '../engine/doors/plans';
+import {
+  checkNoPolling,
+  type Policy,
+  unhedgedPlanOf,
+  type Schedule,
+  withCallDeadline,
+} from '../engine/doors/plans';
 import type { Classification } from '../errors/classifier';
 import { Failure } from '../errors/failure';
 import { UnfinishedBatchError } from '../errors/unfinished-batch-error';
@@ -84,12 +90,13 @@ export function retryBatch<Item>(
   const policy = unhedgedPlanOf('retryBatch: executor', executor);
   checkNoPolling('retryBatch: executor', policy);
   if (!Array.isArray(items)) badInput('retryBatch: items', 'an array', items);
+  const checked = checkCallOptions('retryBatch: options', options);
   const call = new BatchCall(
-    policy,
+    withCallDeadline(policy, checked.deadline),
     executor.schedule,
     [...(items as Item[])],
     checkFunction('retryBatch', send),
-    checkCallOptions('retryBatch: options', options),
+    checked,
   );
   return items.length ? run(call).then(() => undefined) : Promise.resolve();
 }

@@ -1,4 +1,4 @@
-import { badInput, checkFinite, checkHas, checkOptions } from '../check';
+import { badInput, badNumber, checkFinite, checkHas, checkOptions } from '../check';
 
 /** The option that ends a piece of work early. */
 export interface SignalOption {
@@ -23,9 +23,14 @@ export interface CallOptions extends SignalOption {
   readonly cost?: Cost | undefined;
   /** Whose call it is. A throttle gives each tenant that waits an equal share of what is scarce. */
   readonly tenant?: string | undefined;
+  /**
+   * Milliseconds that this call may take. It can shorten the executor's deadline, and never lengthens it.
+   * With 0 or less, the function does not run. An attempt that it cuts short counts for nothing in a guard.
+   */
+  readonly deadline?: number | undefined;
 }
 
-export const CALL_KEYS = ['key', 'meta', 'cost', 'tenant', 'signal'];
+export const CALL_KEYS = ['key', 'meta', 'cost', 'tenant', 'deadline', 'signal'];
 
 /** A checked copy, which the caller can no longer change. */
 export interface CheckedOptions extends CallOptions {
@@ -38,6 +43,7 @@ export const NO_OPTIONS: CheckedOptions = {
   meta: undefined,
   cost: undefined,
   tenant: undefined,
+  deadline: undefined,
 };
 
 export function checkKey(setting: string, key: string): string {
@@ -46,6 +52,12 @@ export function checkKey(setting: string, key: string): string {
 
 export function checkSignal(setting: string, signal: AbortSignal): AbortSignal {
   return checkHas(setting, signal, 'addEventListener', 'an AbortSignal');
+}
+
+/** A caller's time may be spent already, so any number will do. */
+export function checkDeadline(setting: string, deadline: number): number {
+  const valid = typeof deadline === 'number' && !Number.isNaN(deadline);
+  return valid ? deadline : badNumber(setting, 'a number', deadline);
 }
 
 /** Gives a copy, since the caller may change its own for the next call. */
@@ -59,7 +71,8 @@ export function checkCost(setting: string, cost: Cost): Cost {
 }
 
 function checkEach(setting: string, options: CallOptions, known: readonly string[]): void {
-  const { signal, key, tenant } = checkOptions(setting, options, known);
+  const { signal, key, tenant, deadline } = checkOptions(setting, options, known);
+  if (deadline !== undefined) checkDeadline(`${setting}.deadline`, deadline);
   if (signal !== undefined && signal !== null) checkSignal(`${setting}.signal`, signal);
   if (key !== undefined && typeof key !== 'string') checkKey(`${setting}.key`, key);
   if (tenant !== undefined && typeof tenant !== 'string') checkKey(`${setting}.tenant`, tenant);
@@ -76,7 +89,7 @@ export function checkCallOptions(
   let isJustSignal = typeof options?.signal?.addEventListener === 'function';
   for (const key in options) isJustSignal &&= key === 'signal';
   if (!isJustSignal) checkEach(setting, options, known);
-  const { signal, key, meta, tenant } = options;
+  const { signal, key, meta, tenant, deadline } = options;
   const cost = options.cost === undefined ? undefined : checkCost(`${setting}.cost`, options.cost);
-  return { signal: signal ?? undefined, key, meta, cost, tenant };
+  return { signal: signal ?? undefined, key, meta, cost, tenant, deadline };
 }

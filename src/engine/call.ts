@@ -18,6 +18,8 @@ export interface Call<T> {
   readonly options: CheckedOptions;
   /** Whether it is one of several services that its execution may go to. */
   readonly isMixed?: boolean;
+  /** See `GateRequest`. */
+  readonly resumedAfter?: number | undefined;
   /** Stands in front of the policy's gate, to wait for guards in its own way. */
   readonly gate?: Gate | undefined;
   /** Whether the next attempt only reads on from an earlier one, which gates and observers have seen. */

@@ -38,6 +38,8 @@ export class Execution<T> {
   lastError: unknown;
   /** Whether the gates have heard of it. */
   gated: boolean;
+  /** Milliseconds that its attempts have waited for their gates. */
+  queued = 0;
   /** The latest attempt that the observers have heard is queued. */
   private lastHeldAttempt = 0;
   /** The attempt that failed last, for as long as the caller may yet get what it gave. */
@@ -101,9 +103,9 @@ export class Execution<T> {
 
   /** Why no attempt may start now. A wait that fitted can still end late, on a busy machine. */
   interruption(): Stop | undefined {
-    const { maxDuration } = this.policy;
+    const { maxDuration, deadline } = this.policy;
     const aborted = this.abortStop();
-    if (aborted || !this.attempts) return aborted;
+    if (aborted || (!this.attempts && deadline > 0)) return aborted;
     if (!this.timeLeft()) return stop('out-of-time', this.deadlineError());
     const isTooLate = maxDuration < Infinity && this.elapsed() > maxDuration;
     return isTooLate ? stop('out-of-time', this.lastError) : this.shutdownStop();

@@ -26,7 +26,8 @@ export class FunctionCall<T> implements Call<T> {
       } catch (fault) {
         throw faultStop(fault, error).error;
       }
-      const context = { attempts, error, stopReason, stoppedBy, signal: this.options.signal };
+      const { key, meta, signal } = this.options;
+      const context = { attempts, error, stopReason, stoppedBy, key, meta, signal };
       if (found) return this.replace(lastFailed, handle(found[0], context) as MaybeAsync<T>);
     }
     return this.uncaught(end, attempts, lastFailed);

@@ -49,11 +49,12 @@ export function requestFor<T>(
       maxWait < Infinity ? performance.now() + maxWait : Infinity,
     ),
     endBy: beganAt + deadline,
-    timeout: Math.min(timeout, deadline),
+    timeout: Math.min(timeout, policy.ownDeadline ?? deadline),
     signal: execution.signal,
     shutdown: patience?.recall ?? policy.shutdown,
     lastError: execution.lastError,
     history: execution.state,
+    resumedAfter: call.resumedAfter,
     onHold: isHeard ? execution.announceHold.bind(execution, call, attempt) : undefined,
   };
 }

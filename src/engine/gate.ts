@@ -46,6 +46,8 @@ export interface GateRequest extends Interrupts {
   readonly lastError: unknown;
   /** One object for all the attempts of its call. */
   readonly history: Readonly<ThrottleHistory>;
+  /** For a call that a queue has stored: how long ago its first attempt started. */
+  readonly resumedAfter: number | undefined;
   /** Set if anybody listens for an attempt that has to queue. */
   readonly onHold: ((heldBy: HeldBy, wait: number) => void) | undefined;
 }

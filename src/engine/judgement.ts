@@ -2,6 +2,7 @@ import type { Failure } from '../errors/failure';
 import { isOrdinary } from '../errors/kind';
 import { andThen, anyAgrees, type MaybeAsync } from '../maybe-async';
 import type { StoppedBy } from '../observe/events';
+import { EARLY_TIMER } from '../signals/alarm';
 import type { Call } from './call';
 import type { GuardResult } from './gate';
 import { guardResultOf } from './guard-result';
@@ -81,8 +82,16 @@ export class Judgement<T> {
   /** What the failure says of the service. A handler has no say in that yet. */
   guardResult(): MaybeAsync<GuardResult> {
     const { options, policy } = this.call;
-    if (options.signal?.aborted) return 'ignored';
+    // The caller chose its own deadline, and may have passed it on to the service.
+    const isOutOfCallersTime = policy.ownDeadline !== undefined && this.hasMetDeadline();
+    if (options.signal?.aborted || isOutOfCallersTime) return 'ignored';
     return guardResultOf(this.failure, policy, () => this.ruling(false));
+  }
+
+  private hasMetDeadline(): boolean {
+    const { source } = this.failure;
+    const timeLeft = (this.run.scope?.endsAt ?? Infinity) - performance.now();
+    return source === 'deadline' || (source !== 'timeout' && timeLeft < EARLY_TIMER);
   }
 
   /** A call's own test takes the place of the classifiers'. */

@@ -1,6 +1,7 @@
 import { askBackoff } from '../backoff/backoff';
 import { constant } from '../backoff/strategies';
 import { badInput } from '../check';
+import { Cutoff } from './cutoff';
 import type { Policy, Schedule } from './policy';
 import { type Runner, runOnce } from './runner';
 
@@ -23,6 +24,7 @@ export const DEFAULT_PLAN: Plan = {
   timeout: Infinity,
   deadline: Infinity,
   maxHint: Infinity,
+  ownDeadline: undefined,
   Cutoff: undefined,
   unref: false,
   shutdown: undefined,
@@ -45,6 +47,12 @@ export const DEFAULT_PLAN: Plan = {
   priority: 0,
   runner: runOnce,
 };
+
+/** The plan for a call that has a `deadline` of its own, which can only shorten the executor's. */
+export function withCallDeadline(plan: Plan, deadline: number | undefined): Plan {
+  if (deadline === undefined || deadline >= plan.deadline) return plan;
+  return { ...plan, deadline, ownDeadline: plan.ownDeadline ?? plan.deadline, Cutoff };
+}
 
 /** What a user hands over as an executor. */
 interface Planned {

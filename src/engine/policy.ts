@@ -4,7 +4,7 @@ import type { Classifier } from '../errors/classifier';
 import type { Finder, Thrown } from '../errors/matcher';
 import type { Predicate } from '../maybe-async';
 import type { ErrorChannel } from '../observe/error-channel';
-import type { Observer, StoppedBy, StopReason } from '../observe/events';
+import type { Meta, Observer, StoppedBy, StopReason } from '../observe/events';
 import type { Cutoff } from './cutoff';
 import type { Gate } from './gate';
 import type { HandlerFinder } from './handlers';
@@ -19,6 +19,9 @@ export interface CatchContext {
   readonly stopReason: StopReason;
   /** What said no to a retry, if something did. */
   readonly stoppedBy?: StoppedBy | undefined;
+  /** The call's `key` and `meta`. */
+  readonly key: string | undefined;
+  readonly meta: Meta;
   /** The caller's, if there is one. */
   readonly signal: AbortSignal | undefined;
 }
@@ -55,6 +58,8 @@ export interface Policy {
   readonly timeout: number;
   readonly deadline: number;
   readonly maxHint: number;
+  /** The executor's own deadline. It is set only where one call has a shorter one. */
+  readonly ownDeadline: number | undefined;
   /** Set by whatever can cut an attempt short, so that other bundles leave the class out. */
   readonly Cutoff: typeof Cutoff | undefined;
   readonly unref: boolean;

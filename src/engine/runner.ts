@@ -114,8 +114,11 @@ export async function runOnce<T, R = Attempt<T>>(
   attempt.permit = undefined;
   let admission = execution.admit(attempt, permit);
   while (isPending(admission)) {
+    const askedAt = performance.now();
     try {
-      admission = execution.admit(attempt, await admission);
+      const answer = await admission;
+      execution.queued += performance.now() - askedAt;
+      admission = execution.admit(attempt, answer);
     } catch (fault) {
       admission = execution.faultStop(fault);
     }

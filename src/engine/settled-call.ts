@@ -22,6 +22,8 @@ export type Settled<T> = (
   readonly attempts: number;
   /** Milliseconds from start to end. */
   readonly elapsed: number;
+  /** How much of that it has waited for guards. */
+  readonly queued: number;
   /** The errors of the last 100 failed attempts, oldest first. */
   readonly errors: unknown[];
 };
@@ -52,7 +54,14 @@ export class SettledCall<T> extends FunctionCall<T> {
     const { errors } = this;
     const execution = new Execution<T>(this, { beganAt: performance.now() });
     const resolved = (value: T): R =>
-      next({ ok: true, value, attempts: execution.attempts, elapsed: execution.elapsed(), errors });
+      next({
+        ok: true,
+        value,
+        attempts: execution.attempts,
+        elapsed: execution.elapsed(),
+        queued: Math.round(execution.queued),
+        errors,
+      });
     const rejected = (error: unknown): R => {
       const { reason: stopReason = 'fault', stoppedBy } = this.ending ?? {};
       return next({
@@ -62,6 +71,7 @@ export class SettledCall<T> extends FunctionCall<T> {
         stoppedBy,
         attempts: execution.attempts,
         elapsed: execution.elapsed(),
+        queued: Math.round(execution.queued),
         errors,
       });
     };

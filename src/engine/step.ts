@@ -102,7 +102,11 @@ export function stepAfter<T>(execution: Execution<T>, attempt: Attempt<T>): Mayb
     execution.releaseHeld();
     attempt.release(true);
     if (!attempt.isUnderWay) {
-      execution.announce('onSuccess', { attempts: execution.attempts }, attempt.call);
+      execution.announce(
+        'onSuccess',
+        { attempts: execution.attempts, queued: Math.round(execution.queued) },
+        attempt.call,
+      );
     }
   }
   return outcome;
@@ -139,7 +143,11 @@ export function announceGiveUp<T>(execution: Execution<T>, end: GiveUp): Attempt
   execution.endReservation(end);
   execution.releaseHeld(taken);
   if (failure?.kind !== 'control-flow') {
-    execution.announce('onGiveUp', { attempts, error, stopReason, stoppedBy }, held?.call);
+    execution.announce(
+      'onGiveUp',
+      { attempts, queued: Math.round(execution.queued), error, stopReason, stoppedBy },
+      held?.call,
+    );
   }
   return taken ? held : undefined;
 }

@@ -7,7 +7,7 @@ import {
   type Operation,
   run,
 } from '../engine/doors/calls';
-import { anyPlanOf } from '../engine/doors/plans';
+import { anyPlanOf, withCallDeadline } from '../engine/doors/plans';
 import type { Runner } from '../engine/doors/runners';
 import type { Executor } from '../executor';
 import { checkKeys, KeyCall } from './key-call';
@@ -28,7 +28,7 @@ export function failover<const Key extends string, T, Fallback = never>(
   fn: (key: Key, context: AttemptContext) => T,
   options?: FailoverOptions,
 ): Promise<Awaited<T> | Fallback> {
-  const plan = anyPlanOf('failover: executor', executor);
+  const own = anyPlanOf('failover: executor', executor);
   const checked = checkKeys('failover: keys', keys) as Key[];
   checkFunction('failover', fn);
   const given = checkCallOptions('failover: options', options, [
@@ -36,7 +36,9 @@ export function failover<const Key extends string, T, Fallback = never>(
     'meta',
     'cost',
     'tenant',
+    'deadline',
   ]);
+  const plan = withCallDeadline(own, given.deadline);
   const calls = checked.map((key) => {
     const send = fn.bind(undefined, key) as Operation<Awaited<T>>;
     return new KeyCall(plan, executor.schedule, send, { ...given, key }, checked.length > 1);

@@ -31,12 +31,14 @@ export function firstWithRoom<T>(
   const first = ask(preferred);
   if (!isPending(first)) return attemptAt(preferred, first);
 
+  const askedAt = performance.now();
   return new Promise((resolve) => {
     let isSettled = false;
     const hear = (key: KeyCall<T>, answer: Answer): void => {
       if (isSettled) return void (answer.type === 'permit' && answer.release(NEVER_RAN));
       if (answer.type === 'rejected' && key !== preferred) return;
       isSettled = true;
+      execution.queued += performance.now() - askedAt;
       alarm.stop();
       recall.abort(new Error('Another key has had room first'));
       resolve(attemptAt(key, answer));

@@ -14,9 +14,7 @@ import { quietly } from '../errors/links';
 import { chainOf } from '../guards/gate-chain';
 import { OPEN, outlookOf } from '../guards/outlook';
 import { readClock } from '../signals/clock';
-
-/** A timer may fire this much early, which must not make a key wait for another round. */
-const EARLY_TIMER = 2;
+import { EARLY_TIMER } from '../signals/alarm';
 
 /** The call to one key. */
 export class KeyCall<T> implements Call<T> {

@@ -71,6 +71,11 @@ export class RetryBudget extends Guard {
     return { executions, retries, retriesLeft: this.#retriesLeft(current) };
   }
 
+  /** Forgets every execution and retry so far. */
+  reset(): void {
+    this.#buckets.length = 0;
+  }
+
   /** @internal */
   mechanismAs(name: GuardName): Mechanism | undefined {
     return name === 'RetryBudget' ? this.#gate : undefined;

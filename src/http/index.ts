@@ -1,4 +1,9 @@
-export { createRetryableFetch, type FetchRetryOptions } from './fetch';
+export {
+  createRetryableFetch,
+  type FetchRetryOptions,
+  type RetryableFetch,
+  type RetryableRequestInit,
+} from './fetch';
 export type { RequestMeta } from './client-call';
 export type { FetchRequest } from './fetch-call';
 export type { ClientRetryOptions, HttpRetryOptions } from './options';

@@ -10,13 +10,14 @@ import {
   checkFunction,
   checkOptions,
 } from '../check';
-import type { Cost } from '../engine/doors/calls';
+import { checkDeadline, type Cost } from '../engine/doors/calls';
 import {
   DEFAULT_PLAN,
   DEFAULT_SCHEDULE,
   type Plan,
   planOf,
   type Schedule,
+  withCallDeadline,
 } from '../engine/doors/plans';
 import type { Classifier } from '../errors/classifier';
 import type { Thrown } from '../errors/matcher';
@@ -60,6 +61,8 @@ interface FailureOptions<E> {
   readonly onRetry?: ((attempt: number, error: E, delay: number) => unknown) | undefined;
   /** A server that asks for a longer wait than this ends retrying at once. Default 60,000. */
   readonly maxRetryAfter?: number | undefined;
+  /** Milliseconds that a call may take, which can only shorten the executor's deadline. */
+  readonly deadline?: number | undefined;
 }
 
 /** The options of the fetch and axios clients. `R` is the request that `beforeRetry` may change. */
@@ -116,6 +119,7 @@ export const HTTP_KEYS = [
   'shouldRetry',
   'onRetry',
   'maxRetryAfter',
+  'deadline',
 ];
 
 export const CLIENT_KEYS = [
@@ -203,7 +207,9 @@ export function settingsFrom(
   const { executor } = options;
   const given =
     executor === undefined ? base.policy : checkExecutor(`${place}.executor`, executor, base);
-  const policy = { ...given };
+  const policy = {
+    ...withCallDeadline(given, read(place, 'deadline', options.deadline, checkDeadline)),
+  };
   let schedule = executor === undefined ? base.schedule : scheduleOf(executor, base);
   policy.retriesOverride = retries ?? given.retriesOverride;
   policy.maxHint =
@@ -246,6 +252,16 @@ export function clientSettings(
     cost: read(place, 'cost', options.cost, checkFunction) ?? base.cost,
     tenant: read(place, 'tenant', options.tenant, checkFunction) ?? base.tenant,
   };
+}
+
+/** The settings for a request that has this `retry` key. */
+export function settingsForRequest(
+  place: string,
+  retry: AnyOptions | false | undefined,
+  base: HttpSettings,
+): HttpSettings {
+  if (retry === undefined) return base;
+  return clientSettings(place, retry === false ? { maxRetries: 0 } : retry, base);
 }
 
 function read<T, U>(

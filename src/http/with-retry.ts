@@ -29,7 +29,9 @@ import type { AnyResponse, HttpError } from '../responses/response';
 /** The options of `withRetry`. */
 export type WithRetryOptions<E = HttpError> = HttpRetryOptions<E> & CallOptions;
 
-const KEYS = /* @__PURE__ */ HTTP_KEYS.concat(CALL_KEYS);
+const KEYS = /* @__PURE__ */ Array.from(
+  /* @__PURE__ */ new Set(/* @__PURE__ */ HTTP_KEYS.concat(CALL_KEYS)),
+);
 
 const DEFAULT_SETTINGS = /* @__PURE__ */ defaultSettings(httpErrors);
 

@@ -56,11 +56,15 @@ export interface RetryEvent extends ExecutionEvent {
 
 /** An execution has succeeded. */
 export interface SuccessEvent extends ExecutionEvent {
+  /** Milliseconds that it has waited for guards, over all its attempts. */
+  readonly queued: number;
   readonly attempts: number;
 }
 
 /** An execution has stopped without a success. */
 export interface GiveUpEvent extends ExecutionEvent {
+  /** Milliseconds that it has waited for guards, over all its attempts. */
+  readonly queued: number;
   readonly attempts: number;
   readonly error: unknown;
   readonly stopReason: StopReason;

@@ -3,6 +3,9 @@ import { unwatchAbort, watchAbort } from './abort-watch';
 /** `setTimeout` fires at once when asked for more. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 
+/** A timer may fire this much early. */
+export const EARLY_TIMER = 2;
+
 /** What ends a wait before its time. */
 export interface Interrupts {
   /** The caller's. */

@@ -1,6 +1,6 @@
 import { badInput, checkFunction, checkOptions } from '../check';
 import { CALL_KEYS, type CallOptions, checkCallOptions } from '../engine/doors/calls';
-import { checkNoPolling, resumablePlanOf } from '../engine/doors/plans';
+import { checkNoPolling, resumablePlanOf, withCallDeadline } from '../engine/doors/plans';
 import type { Runner } from '../engine/doors/runners';
 import type { Executor } from '../executor';
 import { checkKeys } from '../failover/key-call';
@@ -41,15 +41,16 @@ export function retryStream<T>(
   source: StreamSource<T>,
   options?: StreamOptions,
 ): AsyncGenerator<T, void, undefined> {
-  const policy = resumablePlanOf('retryStream: executor', executor);
+  const own = resumablePlanOf('retryStream: executor', executor);
   // Retrying an item for its value would drop it.
-  checkNoPolling('retryStream: executor', policy);
+  checkNoPolling('retryStream: executor', own);
   const { open, resume, ...rest } = Object(source) as Record<string, unknown>;
   checkFunction('retryStream: open', open);
   if (resume !== undefined) checkFunction('retryStream: resume', resume);
   // An instance of a class may hold what it likes, but in a literal another key is a misspelling.
   if (Object.hasOwn(source, 'open')) checkOptions('retryStream: source', rest, ['open', 'resume']);
   const checked = checkCallOptions(PLACE, options, [...CALL_KEYS, 'keys']);
+  const policy = withCallDeadline(own, checked.deadline);
   const cursor = new Cursor(policy, executor.schedule, source, checked);
   if (options?.keys !== undefined) {
     if (checked.key !== undefined) badInput(`${PLACE}.key`, 'nothing beside keys', checked.key);

@@ -218,7 +218,7 @@ await report(
       'Serverless',
       ({ url }) => ({ url, connection: redis.connection }),
       [
-        ['(url))', "(url, { method: 'POST' }))"],
+        ['{ retry }', "{ retry, method: 'POST' }"],
         [/$/, 'await handler({}, { getRemainingTimeInMillis: () => 9000 });'],
       ],
     ),
@@ -229,9 +229,9 @@ await report(
     'a partial batch': () =>
       writesSeenBy(() => runRecipe('batches.md', 'Partial answers: retryBatch')),
     'a token refresh': overHttp(
-      'One token refresh for a hundred 401s',
+      'Token refresh',
       ({ url }) => ({ url, refreshToken: async () => 'token' }),
-      [['send(url, {', "send(url, { method: 'POST',"]],
+      [[/$/, "await sendAuthorized(url, { method: 'POST' });"]],
     ),
     'a logged charge': overHttp('Log lines', ({ post }) => ({ charge: post })),
     'a failover': () =>

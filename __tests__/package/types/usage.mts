@@ -92,9 +92,11 @@ export function http() {
   void withRetry(({ signal }) => fetch(url, { signal }), {
     onRetry: (_, error) => typeOf(error.response).is<Response | undefined>(true),
   });
-  typeOf(createRetryableFetch({ beforeRetry: ({ headers }) => headers.set('a', 'b') })).is<
-    typeof fetch
-  >(true);
+  const retryingFetch = createRetryableFetch({
+    beforeRetry: ({ headers }) => headers.set('a', 'b'),
+  });
+  void (retryingFetch satisfies typeof fetch);
+  typeOf(retryingFetch(url, { retry: { deadline: 250 } })).is<Promise<Response>>(true);
 
   const api = createRetryableAxiosInstance(
     {},

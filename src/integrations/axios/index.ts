@@ -12,6 +12,7 @@ import {
   clientSettings,
   defaultSettings,
   type HttpSettings,
+  settingsForRequest,
 } from '../../http/options';
 import { sendWithRetries } from './axios-call';
 import { interceptLast } from './last-interceptor';
@@ -28,23 +29,13 @@ declare module 'axios' {
 
 const DEFAULT_SETTINGS = defaultSettings(httpErrors);
 
-/** The settings for a request that has this `retry` key. */
-function overridden(
-  base: HttpSettings,
-  place: string,
-  retry: AxiosRetryOptions | false | undefined,
-): HttpSettings {
-  if (retry === undefined) return base;
-  return clientSettings(place, retry === false ? { maxRetries: 0 } : retry, base);
-}
-
 /** Retrying at the adapter runs interceptors and transforms once for each request. */
 function attach(
   instance: AxiosInstance,
   settings: HttpSettings,
   defaultsPlace: string,
 ): () => void {
-  overridden(settings, defaultsPlace, instance.defaults.retry);
+  settingsForRequest(defaultsPlace, instance.defaults.retry, settings);
   return interceptLast(instance, (config) => {
     const { adapter, url, baseURL, socketPath } = config;
     // axios refuses a request with no URL only while it can see its own adapter.
@@ -52,7 +43,7 @@ function attach(
     config.adapter = (final) => {
       // Put back, so that a user who re-issues `error.config` does not enter this wrapper twice.
       final.adapter = adapter;
-      return sendWithRetries(final, overridden(settings, 'retry', final.retry));
+      return sendWithRetries(final, settingsForRequest('retry', final.retry, settings));
     };
     return config;
   });

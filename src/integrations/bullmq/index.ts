@@ -93,6 +93,7 @@ export function retryingProcessor<Data = Thrown, Result = Thrown, Name extends s
       operation,
       costOf || tenantOf ? checkCallOptions('retryingProcessor: options', given) : given,
       job,
+      stored && Date.now() - stored.startedAt,
     );
     const delivery = new Delivery(call, token, stored, control);
     return control ? control.during(() => delivery.run()) : delivery.run();

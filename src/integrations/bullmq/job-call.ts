@@ -42,6 +42,7 @@ export class JobCall<T> extends FunctionCall<T> {
     operation: Operation<T>,
     options: CheckedOptions,
     readonly job: Job,
+    readonly resumedAfter: number | undefined,
   ) {
     const send = async (context: AttemptContext): Promise<T> => {
       try {

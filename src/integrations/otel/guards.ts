@@ -1,6 +1,6 @@
 import type { Attributes, BatchObservableResult, Meter, ObservableGauge } from '@opentelemetry/api';
 import { badInput } from '../../check';
-import type { CircuitBreaker } from '../../guards/circuit-breaker';
+import type { CircuitBreaker } from '../../guards/breaker/circuit-breaker';
 import type { Guard, GuardName } from '../../guards/guard';
 import type { PerKey } from '../../guards/per-key';
 import type { RetryBudget } from '../../guards/retry-budget';
@@ -94,6 +94,19 @@ const GAUGES: Gauge[] = [
         breakers.filter((breaker) => breaker.state === state).length,
         { 'retry_executor.state': state },
       ]),
+  },
+  {
+    name: 'breaker.override',
+    unit: '{breaker}',
+    description: 'How many breakers an operator has isolated or disabled.',
+    kind: 'CircuitBreaker',
+    read(breakers: CircuitBreaker[]) {
+      const overrides = breakers.map((breaker) => breaker.snapshot().override);
+      return ['isolated', 'disabled'].map((override) => [
+        overrides.filter((one) => one === override).length,
+        { 'retry_executor.override': override },
+      ]);
+    },
   },
   {
     name: 'budget.retries_left',

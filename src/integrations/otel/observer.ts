@@ -10,6 +10,11 @@ import { replyIn } from '../../errors/reply';
 import type { Observer } from '../../observe/events';
 import { meterOf, type OtelOptions, providerFrom, WAIT_BUCKETS } from './meter';
 
+/** Those of the conventions for HTTP, and then longer ones, since an execution may wait. */
+const DURATION_BUCKETS = [
+  0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10, 30, 60, 300, 3600,
+];
+
 interface Instruments {
   readonly provider: MeterProvider;
   readonly executions: Counter;
@@ -17,6 +22,7 @@ interface Instruments {
   readonly retries: Counter;
   readonly hedges: Counter;
   readonly delay: Histogram;
+  readonly duration: Histogram;
 }
 
 function instrumentsOf(provider: MeterProvider): Instruments {
@@ -29,6 +35,11 @@ function instrumentsOf(provider: MeterProvider): Instruments {
     attempts: counter('attempts', '{attempt}', 'Attempts of the executions that have ended.'),
     retries: counter('retries', '{retry}', 'Retries granted.'),
     hedges: counter('hedges', '{hedge}', 'Second copies started of slow attempts.'),
+    duration: meter.createHistogram('retry_executor.execution.duration', {
+      unit: 's',
+      description: 'Duration of executions, with their delays and their waits for guards.',
+      advice: { explicitBucketBoundaries: DURATION_BUCKETS },
+    }),
     delay: meter.createHistogram('retry_executor.retry.delay', {
       unit: 's',
       description: 'The delay before a retry.',
@@ -79,10 +90,11 @@ export function otelObserver(options: OtelOptions = {}): Observer {
     return cached?.provider === provider ? cached : (cached = instrumentsOf(provider));
   }
 
-  function ended(attemptCount: number, attributes: Attributes): void {
-    const { executions, attempts } = instruments();
+  function ended(attemptCount: number, elapsed: number, attributes: Attributes): void {
+    const { executions, attempts, duration } = instruments();
     executions.add(1, attributes);
     attempts.add(attemptCount, attributes);
+    duration.record(elapsed / 1000, attributes);
   }
 
   return {
@@ -102,11 +114,11 @@ export function otelObserver(options: OtelOptions = {}): Observer {
         .getActiveSpan()
         ?.addEvent('retry_executor.hedge', { ...named(name), 'retry_executor.attempt': attempt });
     },
-    onSuccess({ name, attempts }) {
-      ended(attempts, { ...named(name), 'retry_executor.outcome': 'success' });
+    onSuccess({ name, attempts, elapsed }) {
+      ended(attempts, elapsed, { ...named(name), 'retry_executor.outcome': 'success' });
     },
-    onGiveUp({ name, attempts, error, stopReason }) {
-      ended(attempts, {
+    onGiveUp({ name, attempts, elapsed, error, stopReason }) {
+      ended(attempts, elapsed, {
         ...named(name),
         ...errorType(error),
         'retry_executor.outcome': stopReason,
