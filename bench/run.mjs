@@ -31,7 +31,7 @@ const reports = {
   quotas: reportQuotas,
   'random-quotas': reportRandomQuotas,
   outcomes: reportOutcomes,
-  breaker: reportBreaker,
+  'breaker-outcomes': reportBreaker,
   waiting: reportWaiting,
   queueing: reportQueueing,
   tenants: reportTenants,
