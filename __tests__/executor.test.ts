@@ -25,6 +25,7 @@ describe('execute', () => {
       ok: false,
       error,
       stopReason: 'exhausted',
+      queued: 0,
       attempts: 2,
       elapsed: 1000,
       errors: [error, error],
@@ -164,6 +165,7 @@ describe('executeSettled', () => {
     expect(settled).toEqual({
       ok: true,
       value: 'done',
+      queued: 0,
       attempts: 3,
       elapsed: 20,
       errors: ['a', 'b'],
