@@ -55,10 +55,10 @@ function withoutListener(executor, fn, options) {
   };
   const report = (fields) => ({ ...fields, attempts, elapsed: Date.now() - began, errors, delays });
   return observed.execute(counted, options).then(
-    (value) => report({ ok: true, value }),
+    (value) => report({ ok: true, value, queued: 0 }),
     (error) => {
       stopReason ??= options?.signal?.aborted ? 'aborted' : 'fault';
-      return report({ ok: false, error, stopReason });
+      return report({ ok: false, error, stopReason, queued: 0 });
     },
   );
 }
